@@ -1,0 +1,1 @@
+"""What people see: the command, HTML and plots."""

@@ -1,0 +1,1 @@
+"""Any source of vectors as one `Space`, any dictionary as pairs, any text file as texts."""

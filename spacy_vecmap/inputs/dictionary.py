@@ -1,0 +1,206 @@
+"""The one reader of dictionaries: files as people save them, mappings and iterables."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spacy_vecmap.inputs.lexicon import Key
+from spacy_vecmap.inputs.skipped import Tally
+from spacy_vecmap.inputs.text_files import read_lines
+
+MAX_PAIRS = 2_000_000
+MAX_BYTES = 200_000_000
+PADDING = " \t\xa0\u3000\u200b"
+NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?%?")
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
+"""A cell that a spreadsheet would run. `export` puts an apostrophe before it; we take it off."""
+LANGUAGES = """
+    arabic ar chinese zh czech cs danish da dutch nl english en eng finnish fi french fr fra
+    german de deu ger greek el hebrew hindi hungarian hu italian it japanese ja jp korean ko
+    norwegian nb polish pl portuguese pt romanian ro russian ru spanish es swedish sv turkish tr
+    ukrainian uk vietnamese vi englisch deutsch anglais français inglés español italiano suomi
+    английский русский 英語 日本語 中文
+"""
+COLUMN_NAMES = """
+    source target src tgt trg word words term translation key code id sku product shop from to
+    left right old new original lang language column col quelle ziel wort übersetzung
+"""
+HEADINGS = frozenset((LANGUAGES + COLUMN_NAMES).split())
+
+Pair = tuple[Key, Key]
+WordPairs = Iterable[Any] | Mapping[Any, Any] | str | PathLike[str]
+Row = tuple[int, list[str]]
+
+
+def read_pairs(word_pairs: WordPairs, encoding: str | None = None) -> tuple[list[Pair], Tally]:
+    """The distinct pairs in the order given, and what was passed over."""
+    skipped = Tally()
+    if isinstance(word_pairs, str | PathLike):
+        found: Iterable[Any] = _file_pairs(Path(word_pairs), encoding, skipped)
+    elif isinstance(word_pairs, Mapping):
+        found = (
+            (word, answer)
+            for word, answers in word_pairs.items()
+            for answer in (answers if _is_collection(answers) else [answers])
+        )
+    else:
+        found = word_pairs
+    pairs: dict[Pair, None] = {}
+    for number, item in enumerate(found, 1):
+        if number > MAX_PAIRS:
+            raise ValueError(f"The dictionary is over the limit of {MAX_PAIRS:,} pairs: cut it.")
+        pair = _as_pair(item)
+        if pair in pairs:
+            skipped.add("repeated pairs", f"{pair[0]} {pair[1]}")
+        pairs[pair] = None
+    if not pairs:
+        raise ValueError(
+            "The dictionary is empty: give (source, target) pairs, or none at all to fit without."
+        )
+    return list(pairs), skipped
+
+
+def _is_collection(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _as_pair(item: Any) -> Pair:
+    keys = (
+        [k.item() if isinstance(k, np.generic) else k for k in item] if _is_collection(item) else []
+    )
+    if len(keys) != 2 or not all(isinstance(key, str | int) for key in keys):
+        raise ValueError(
+            f"Expected a (source, target) pair of strings or integers, found {item!r}."
+        )
+    return keys[0], keys[1]
+
+
+def _file_pairs(path: Path, encoding: str | None, skipped: Tally) -> Iterator[Pair]:
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no dictionary file at {path}: check the path.")
+    too_large = ValueError(
+        f"{path} is over the limit for a dictionary ({MAX_PAIRS:,} lines, {MAX_BYTES // 10**6} MB): "
+        "a few thousand frequent pairs are enough."
+    )
+    if path.stat().st_size > MAX_BYTES:
+        raise too_large
+    lines, size = [], 0
+    for line in read_lines(path, encoding):
+        lines.append(unicodedata.normalize("NFC", line))
+        size += len(line)
+        if len(lines) > MAX_PAIRS or size > MAX_BYTES:
+            raise too_large
+
+    rows = _without_label_columns(_cells(lines))
+    if not rows:
+        raise ValueError(f"{path} is empty: expected a source and a target word on each line.")
+    start, usable = _first_pair(rows), 0
+    for position, (number, cells) in enumerate(rows):
+        if position < start:
+            skipped.add("title and header lines", f"line {number}: {lines[number - 1]}")
+        elif _is_pair(cells):
+            usable += 1
+            yield _unquoted(cells[0]), _unquoted(cells[1])
+        else:
+            skipped.add("lines that are not one clear pair", f"line {number}: {lines[number - 1]}")
+    if not usable:
+        number = rows[-1][0]
+        raise ValueError(
+            f"{path} holds no pair: line {number} reads {lines[number - 1][:60]!r}, where a source "
+            "and a target were expected, with a tab, comma or semicolon between them."
+        )
+
+
+def _is_pair(cells: list[str]) -> bool:
+    return len(cells) >= 2 and bool(cells[0] and cells[1])
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def _cells(lines: list[str]) -> list[Row]:
+    """Split by the separator that cuts the most lines in two; the rarer character wins a tie."""
+    sample = list(islice((line for line in lines if line.strip(PADDING + ",;")), 500))
+
+    def lines_cut(separator: str) -> int:
+        return sum(sum(map(bool, cells)) >= 2 for _, cells in _split(sample, separator))
+
+    counts = {separator: lines_cut(separator) for separator in "\t;|,"}
+    best = max(counts.values())
+    if 2 * best < len(sample) - 2 or not best:
+        return _split_on_spaces(lines)
+    return _split(lines, next(mark for mark, count in counts.items() if count >= 0.9 * best))
+
+
+def _split(lines: list[str], separator: str) -> list[Row]:
+    """Quotes are read as a spreadsheet writes them unless the file uses them as plain keys."""
+    reader = csv.reader(
+        (line.strip(" ") + "\n" for line in lines), delimiter=separator, skipinitialspace=True
+    )
+    rows, number = [], 1
+    try:
+        for cells in reader:
+            rows.append((number, cells))
+            number = reader.line_num + 1
+        quoted = not any(
+            "\n" in cell or "\t" in cell.strip(" ")[:1] for _, cells in rows for cell in cells[:2]
+        )
+    except csv.Error:
+        quoted = False
+    if not quoted:
+        rows = [(number, line.split(separator)) for number, line in enumerate(lines, 1)]
+    rows = [(number, [cell.strip(PADDING) for cell in cells]) for number, cells in rows]
+    return [(number, cells) for number, cells in rows if any(cells)]
+
+
+def _split_on_spaces(lines: list[str]) -> list[Row]:
+    """A third word makes a line ambiguous, unless the file has a column of scores."""
+    rows = _split([line.replace("\t", " ") for line in lines], " ")
+    scores = sum(len(cells) == 3 and bool(NUMBER.fullmatch(cells[2])) for _, cells in rows)
+    scored = 2 * scores >= len(rows)
+    return [
+        (number, cells)
+        if len(cells) == 2 or (scored and len(cells) == 3 and NUMBER.fullmatch(cells[2]))
+        else (number, [" ".join(cells)])
+        for number, cells in rows
+    ]
+
+
+def _without_label_columns(rows: list[Row]) -> list[Row]:
+    """Drop columns that are empty, and a first column that only numbers the rows."""
+    body = [cells for _, cells in rows if len(cells) >= 3][-500:]
+    if 2 * len(body) < min(len(rows), 500):
+        return rows
+    unused = {column for column in range(3) if not any(cells[column] for cells in body)}
+    numbers = [int(cells[0]) for cells in body if cells[0].isdecimal() and len(cells[0]) < 9]
+    counts_up = len(numbers) >= max(2, len(body) - 1) and set(np.diff(numbers)) == {1}
+    if counts_up and not unused and not all(NUMBER.fullmatch(cells[2]) for cells in body[1:]):
+        unused = {0}
+    return [(n, [cell for i, cell in enumerate(cells) if i not in unused]) for n, cells in rows]
+
+
+def _first_pair(rows: list[Row]) -> int:
+    """The position after the header, if one of the first lines is one."""
+    for position, (_, cells) in enumerate(rows[:5]):
+        if not _is_pair(cells):
+            continue
+        names = [set(re.findall(r"[^\W\d_]+", cell.lower())) for cell in cells[:2]]
+        named = cells[0].lower() != cells[1].lower() and all(name & HEADINGS for name in names)
+        third = [bool(NUMBER.fullmatch(row[2])) for _, row in rows[position:][:9] if row[2:]]
+        heads_scores = len(cells) > 2 and len(third) > 2 and not third[0] and all(third[1:])
+        # `sku1, id7` is a pair where the next line is made of the same words.
+        below = [
+            set(re.findall(r"[^\W\d_]+", c.lower()))
+            for _, r in rows[position + 1 :][:1]
+            for c in r[:2]
+        ]
+        return position + 1 if (named and names != below) or heads_scores else 0
+    return 0

@@ -1,0 +1,21 @@
+"""A tally of what could not be used, for the fit report."""
+
+from dataclasses import dataclass, field
+
+EXAMPLES = 5
+
+
+@dataclass
+class Skipped:
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+class Tally(dict[str, Skipped]):
+    """Skipped items by reason."""
+
+    def add(self, reason: str, example: object) -> None:
+        skipped = self.setdefault(reason, Skipped())
+        skipped.count += 1
+        if len(skipped.examples) < EXAMPLES and str(example)[:80] not in skipped.examples:
+            skipped.examples.append(str(example)[:80])

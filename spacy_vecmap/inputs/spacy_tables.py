@@ -1,0 +1,76 @@
+"""spaCy's vector tables as spaces."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import spacy
+from spacy.language import Language
+from spacy.vocab import Vocab
+
+from spacy_vecmap.inputs.frequency import common_words, in_frequency_order
+from spacy_vecmap.inputs.space import Origin, Space
+from spacy_vecmap.inputs.subwords import Subwords
+
+FLORET_SETTINGS = ("minn", "maxn", "hash_count", "hash_seed", "bow", "eow")
+
+
+def pipeline_folder(name: str | Path) -> Path | None:
+    """The folder of a pipeline that is installed under this name or saved at this path."""
+    path = Path(name)
+    if not path.exists() and spacy.util.is_package(str(name)):
+        path = spacy.util.get_package_path(str(name))
+    # A packaged pipeline keeps its data one level down, in a folder named for its version.
+    folders = (path, *sorted(path.glob(f"{path.name}-*")))
+    return next((folder for folder in folders if (folder / "vocab").is_dir()), None)
+
+
+def from_folder(folder: Path, word_list: list[str] | None) -> Space:
+    """Read only the vectors, so that the tokenizer's packages are not needed."""
+    vocab = Vocab().from_disk(folder / "vocab", exclude=["lookups"])
+    return from_vocab(vocab, word_list, json.loads((folder / "meta.json").read_bytes()))
+
+
+def from_spacy(side: Language | Vocab, word_list: list[str] | None) -> Space:
+    if isinstance(side, Vocab):
+        return from_vocab(side, word_list)
+    return from_vocab(side.vocab, word_list, side.meta)
+
+
+def from_vocab(
+    vocab: Vocab, word_list: list[str] | None = None, meta: dict[str, Any] | None = None
+) -> Space:
+    vectors: Any = vocab.vectors
+    language = meta["lang"] if meta else vocab.lang or None
+    name = f"{language}_{meta['name']}" if meta else str(vectors.name or "the pipeline")
+    origin = Origin(name.removesuffix(".vectors"), language, is_pipeline=True)
+    if not vectors.size or not (vectors.key2row or vectors.mode == "floret"):
+        genre = "web" if language in ("en", "zh", None) else "news"
+        raise ValueError(
+            f"There are no word vectors in {origin.name}, as in any blank, sm or trf pipeline: use "
+            f"one that has them, such as {language or 'en'}_core_{genre}_lg."
+        )
+    # After spacy.require_gpu() the table is a CuPy array.
+    table = vectors.data if isinstance(vectors.data, np.ndarray) else vectors.data.get()
+
+    if vectors.mode == "floret":
+        settings = {setting: getattr(vectors, setting) for setting in FLORET_SETTINGS}
+        subwords = Subwords("floret", table, settings)
+        words = common_words(language) if word_list is None else list(dict.fromkeys(word_list))
+        origin = replace(origin, word_list=words)
+        return Space(words, subwords(words), origin=origin, subwords=subwords)
+
+    # Rows are in no useful order; the keys, as a rule, are by frequency.
+    strings, key2row = vocab.strings, vectors.key2row
+    try:
+        named = list(map(strings.__getitem__, key2row))
+    except KeyError as error:
+        raise ValueError(
+            f"The vectors of {origin.name} have keys that its vocab has no string for: "
+            "add each word to `vocab.strings`, or set vectors with `vocab.set_vector`."
+        ) from error
+    rows = np.fromiter(key2row.values(), int, len(key2row))
+    keys, rows, origin = in_frequency_order(named, rows, origin, word_list)
+    return Space(keys, table, rows, origin=origin)

@@ -1,0 +1,166 @@
+"""The one reader of vector files: word2vec text and binary, GloVe, fastText, gensim's own."""
+
+import codecs
+import struct
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import smart_open
+
+from spacy_vecmap.inputs.progress import progress
+from spacy_vecmap.inputs.skipped import Tally
+
+MAX_ROWS = 10_000_000
+MAX_WIDTH = 20_000
+MAX_LINE = 32 * MAX_WIDTH
+FASTTEXT_MAGIC = struct.pack("<i", 793712314)
+PICKLE_SUFFIXES = {".kv", ".model"}
+
+Row = tuple[bytes, np.ndarray]
+
+
+class Table(NamedTuple):
+    keys: list[str]
+    vectors: np.ndarray
+    skipped: Tally
+
+
+def read_vectors(path: Path, limit: int | None = None) -> Table | Any:
+    """The file's first `limit` rows, or the gensim object for formats that gensim reads whole."""
+    try:
+        return _read(path, limit)
+    except (FileNotFoundError, PermissionError):
+        raise
+    except (ValueError, EOFError, OSError, zlib.error) as error:
+        raise ValueError(f"Cannot read vectors from {path}: {str(error).rstrip('.')}.") from error
+
+
+def _read(path: Path, limit: int | None) -> Table | Any:
+    suffix = (path.with_suffix("") if path.suffix in (".gz", ".bz2") else path).suffix
+    with smart_open.open(path, "rb") as file:
+        first = file.readline(MAX_LINE).removeprefix(codecs.BOM_UTF8)
+        fields = first.split()
+        if len(fields) == 2 and all(field.isdigit() for field in fields):
+            count, width = map(int, fields)
+            _check_size(min(count, limit or count), width)
+            start = file.tell()
+            is_text = _looks_like_text(file.read(min(4 * width, 256) + 64))
+            file.seek(start)
+            rows = _text_rows(_lines(file), width, 2) if is_text else _binary_rows(file, width)
+            return _collect(rows, width, count, limit)
+        if width := _trailing_numbers(fields):
+            _check_size(1, width)
+            return _collect(_text_rows(chain([first], _lines(file)), width, 1), width, None, limit)
+    if first.startswith(FASTTEXT_MAGIC) or (suffix == ".bin" and b"\0\0" in first[:4]):
+        return _load_with_gensim(path, pickled=False)
+    if first.startswith(b"\x80") and suffix in PICKLE_SUFFIXES:
+        return _load_with_gensim(path, pickled=True)
+    raise ValueError(_what_it_is(first))
+
+
+def _load_with_gensim(path: Path, pickled: bool) -> Any:
+    from gensim.models.fasttext import load_facebook_vectors
+    from gensim.utils import SaveLoad
+
+    try:
+        return (SaveLoad.load if pickled else load_facebook_vectors)(str(path))
+    except Exception as error:  # gensim reports a cut file by assertion, struct error and more
+        raise ValueError(f"it is truncated or damaged ({error!r}); get a new copy") from error
+
+
+def _what_it_is(first: bytes) -> str:
+    if not first.strip():
+        return "it is empty, or starts with an empty line"
+    if first.lstrip().startswith(b"<"):
+        return "it is a web page (HTML), as a failed download leaves behind; download it again"
+    if first.startswith(b"\x80"):
+        return "it is a pickle, which can run code; if you trust it, name it *.kv or *.model"
+    if first.startswith((b"\x1f\x8b", b"PK")):
+        return "it is an archive; unpack it or, if it is gzipped, name it *.gz"
+    return f"it starts with {first[:40]!r}, not with a word2vec header or a word and its numbers"
+
+
+def _check_size(count: int, width: int) -> None:
+    if not 0 < width <= MAX_WIDTH:
+        raise ValueError(f"its vectors have {width:,} dimensions; the limit is {MAX_WIDTH:,}")
+    if count > MAX_ROWS:
+        raise ValueError(f"it has over {MAX_ROWS:,} rows, which is the limit; set max_rows")
+
+
+def _looks_like_text(start: bytes) -> bool:
+    """Whether digits follow the first key, where a binary file would have raw bytes."""
+    after_key = start.replace(b"\t", b" ").partition(b" ")[2].partition(b"\n")[0]
+    return len(after_key) > 2 and not after_key[:24].lower().translate(
+        None, b"0123456789+-.,einfa \r"
+    )
+
+
+def _trailing_numbers(fields: list[bytes]) -> int:
+    for count, field in enumerate(reversed(fields[1:])):
+        try:
+            float(field)
+        except ValueError:
+            return count
+    return max(len(fields) - 1, 0)
+
+
+def _lines(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: file.readline(MAX_LINE), b"")
+
+
+def _text_rows(lines: Iterable[bytes], width: int, first_line: int) -> Iterator[Row]:
+    """Lines are split as bytes, so that U+00A0, U+3000 and U+2028 stay inside their keys."""
+    for number, line in enumerate(lines, first_line):
+        fields = line.rsplit(None, width)
+        if not fields:
+            continue
+        if len(fields) == width and line[:1].isspace():  # the key is itself a space
+            fields.insert(0, b" ")
+        try:
+            vector = np.array(fields[1:], np.float32)
+        except ValueError:
+            vector = np.empty(0)
+        if len(vector) != width or _trailing_numbers(fields[0].split()):
+            raise ValueError(
+                f"line {number:,} is not a word and {width} numbers, so the file is truncated "
+                "or damaged; get a new copy"
+            )
+        yield fields[0], vector
+
+
+def _binary_rows(file: IO[bytes], width: int) -> Iterator[Row]:
+    size, buffer = 4 * width, b""
+    while chunk := file.read(1 << 20):
+        buffer, start = buffer + chunk, 0
+        while 0 <= (space := buffer.find(b" ", start)) < len(buffer) - size:
+            yield buffer[start:space].lstrip(b"\n"), np.frombuffer(buffer, "<f4", width, space + 1)
+            start = space + 1 + size
+        buffer = buffer[start:]
+        if len(buffer) > MAX_LINE:
+            return
+
+
+def _collect(rows: Iterator[Row], width: int, promised: int | None, limit: int | None) -> Table:
+    keys: dict[str, None] = {}
+    data, skipped, count = bytearray(), Tally(), 0
+    for raw_key, vector in progress(islice(rows, limit), "Reading vectors", promised):
+        count += 1
+        _check_size(count, width)
+        key = raw_key.decode(errors="replace")
+        if key.encode() != raw_key:
+            skipped.add("keys that are not valid UTF-8", key)
+        elif key in keys:
+            skipped.add("repeated keys", key)
+        else:
+            keys[key] = None
+            data += vector.data
+    if promised is not None and count < min(promised, limit or promised):
+        raise ValueError(
+            f"its header promises {promised:,} rows but it ends after {count:,}, so it is "
+            "truncated; get a new copy"
+        )
+    return Table(list(keys), np.frombuffer(data, np.float32).reshape(-1, width), skipped)

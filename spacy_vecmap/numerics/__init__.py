@@ -1,0 +1,1 @@
+"""Solvers, self-learning and the top-k search. This layer knows only arrays."""

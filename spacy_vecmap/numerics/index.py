@@ -1,0 +1,112 @@
+"""Unit vectors laid out so that the search can skip most of their dimensions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spacy_vecmap.numerics.search import Neighbours, Rows, top_k
+
+GRID = 2.0**-11
+"""Unit vectors rounded to this step have products that float32 holds exactly. The order of a sum
+then cannot matter, so answers do not depend on the batch, the threads or the BLAS library."""
+BLOCK = 4096
+WIDTHS = (80, 96, 112, 128, 160, 192, 256)
+OVERSAMPLING = 4
+RECALL = 0.995  # of the exact top 10, on the probes; the promise to users is 0.99
+
+
+def on_grid(vectors: np.ndarray) -> np.ndarray:
+    return (np.rint(vectors / GRID) * GRID).astype(np.float32, copy=False)
+
+
+@dataclass(frozen=True)
+class Index:
+    """A row scores its product with the query plus its bias.
+
+    The search scans the head, and only a shortlist has its tail added. With no tail it is exact.
+    """
+
+    head: np.ndarray  # (rows, 1 + head width), float32; the first column is the bias
+    tail: np.ndarray  # (rows, tail width), int8
+    tail_step: float
+
+    @classmethod
+    def build(
+        cls, raw: Rows, project: Callable[[np.ndarray], np.ndarray], head_width: int | None = None
+    ) -> "Index":
+        sample = project(raw[:BLOCK])
+        split = min(head_width or sample.shape[1], sample.shape[1])
+        largest = np.abs(sample[:, split:]).max(initial=127 * GRID)
+        step = float(2 ** np.ceil(np.log2(largest / 127)))
+        head = np.zeros((len(raw), 1 + split), np.float32)
+        tail = np.empty((len(raw), sample.shape[1] - split), np.int8)
+        for start in range(0, len(raw), BLOCK):
+            block = slice(start, start + BLOCK)
+            vectors = project(raw[block]) if start else sample
+            head[block, 1:] = on_grid(vectors[:, :split]) if head_width else vectors
+            tail[block] = np.rint(vectors[:, split:] / step).clip(-127, 127)
+        return cls(head, tail, step)
+
+    def __len__(self) -> int:
+        return len(self.head)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        """Whole rows: the bias, then the vector."""
+        tail = self.tail[rows] * np.float32(self.tail_step)
+        return np.concatenate([self.head[rows], tail], axis=-1)
+
+    def vectors(self, rows: slice | np.ndarray) -> np.ndarray:
+        return self[rows][..., 1:]
+
+    def products(self, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(n, k): the product of each of n queries with its own k rows, without the bias."""
+        split = self.head.shape[1] - 1
+        head = _gathered_products(self.head, rows, np.pad(queries[:, :split], ((0, 0), (1, 0))))
+        return head + self._tail_products(queries[:, split:], rows)
+
+    def _tail_products(self, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return _gathered_products(self.tail, rows, queries) * np.float32(self.tail_step)
+
+    def search(self, queries: np.ndarray, k: int, shortlist: int | None = None) -> Neighbours:
+        extended, split = _with_ones(queries), self.head.shape[1]
+        if not self.tail.size:
+            return top_k(extended, self.head, k)
+        near = top_k(extended[:, :split], self.head, shortlist or OVERSAMPLING * k)
+        return near.best(near.scores + self._tail_products(extended[:, split:], near.rows), k)
+
+    def exact_search(self, queries: np.ndarray, k: int) -> Neighbours:
+        return top_k(_with_ones(queries), self, k)
+
+    def widened_for(self, probes: np.ndarray, k: int) -> "Index":
+        """This index with the narrowest head at which a search for k keeps the exact top 10."""
+        if not self.tail.size:
+            return self
+        exact, index = self.exact_search(probes, 10).rows, self
+        for width in WIDTHS:
+            index = index._widened(width)
+            found = index.search(probes, k).rows
+            if (exact[:, :, None] == found[:, None]).any(axis=2).mean() >= RECALL:
+                return index
+        return index._widened(probes.shape[1])
+
+    def _widened(self, width: int) -> "Index":
+        moved = width + 1 - self.head.shape[1]
+        if moved <= 0:
+            return self
+        head = np.hstack([self.head, self.tail[:, :moved] * np.float32(self.tail_step)])
+        return replace(self, head=head, tail=self.tail[:, moved:].copy())
+
+
+def _with_ones(queries: np.ndarray) -> np.ndarray:
+    return np.concatenate([np.ones((len(queries), 1), np.float32), queries], axis=1)
+
+
+def _gathered_products(table: np.ndarray, rows: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    products = np.empty(rows.shape, np.float32)
+    step = max(1, 1024 // rows.shape[1])  # so that the gathered rows stay in cache
+    for start in range(0, len(rows), step):
+        block = slice(start, start + step)
+        gathered = table.take(rows[block], axis=0).astype(np.float32, copy=False)
+        products[block] = (gathered @ queries[block, :, None])[..., 0]
+    return products

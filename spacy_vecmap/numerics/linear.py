@@ -1,0 +1,80 @@
+"""The one type that every solver returns, and the vectors that solvers learn from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+MEAN_OVER = 20_000  # frequent words; the long tail would pull the centre towards noise
+DOMINANT_OFFSET = 0.9  # the mean of unit word vectors is shorter than this
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale the last axis to length one. Zeros stay zeros."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    return vectors / np.maximum(lengths, np.finfo(np.float32).tiny)[..., None]
+
+
+@dataclass(frozen=True)
+class Projection:
+    """One side's way into the shared space."""
+
+    offset: np.ndarray  # (width,)
+    mean: np.ndarray  # (width,)
+    matrix: np.ndarray  # (width, shared)
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        centred = unit(vectors - self.offset if self.offset.any() else vectors)
+        centred -= self.mean
+        return unit(centred @ self.matrix)
+
+
+@dataclass(frozen=True)
+class LinearMap:
+    """Two projections under which partners have a high cosine."""
+
+    source: Projection
+    target: Projection
+
+    def principal(self, x: np.ndarray, z: np.ndarray) -> "LinearMap":
+        """The same cosines, turned so that the first dimensions carry the most of them."""
+        shared = np.vstack([self.source(x), self.target(z)])
+        axes = np.linalg.eigh((shared.T @ shared).astype(np.float64))[1][:, ::-1].astype(np.float32)
+        return LinearMap(
+            replace(self.source, matrix=self.source.matrix @ axes),
+            replace(self.target, matrix=self.target.matrix @ axes),
+        )
+
+
+class Cloud:
+    """One side's vectors (words, width), the most frequent first, in the forms that solvers use."""
+
+    def __init__(self, raw: np.ndarray) -> None:
+        self.raw, self.width = raw, raw.shape[1]
+        self._zero = np.zeros(self.width, np.float32)
+        frequent = raw[:MEAN_OVER]
+        shifted = np.linalg.norm(unit(frequent).mean(axis=0)) > DOMINANT_OFFSET and len(raw) > 2
+        self.offset = frequent.mean(axis=0, dtype=float).astype("f") if shifted else self._zero
+        self.mean = unit(frequent - self.offset).mean(axis=0) if len(raw) > 2 else self._zero
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    @cached_property
+    def unit(self) -> np.ndarray:
+        return unit(self.raw)
+
+    @cached_property
+    def centred(self) -> np.ndarray:
+        return self.centre(self.raw)
+
+    def centre(self, vectors: np.ndarray) -> np.ndarray:
+        """Unit length, zero mean, unit length again (Artetxe et al. 2018)."""
+        return unit(unit(vectors - self.offset) - self.mean)
+
+    def from_unit(self, matrix: np.ndarray | None = None) -> Projection:
+        matrix = np.eye(self.width) if matrix is None else matrix
+        return Projection(self._zero, self._zero, matrix.astype(np.float32))
+
+    def from_centred(self, matrix: np.ndarray) -> Projection:
+        return Projection(self.offset, self.mean, matrix.astype(np.float32))

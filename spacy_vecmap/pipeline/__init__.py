@@ -1,0 +1,1 @@
+"""The spaCy component and the attributes it adds."""

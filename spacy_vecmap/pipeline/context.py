@@ -1,0 +1,112 @@
+"""Reordering each token's candidates by their fit with the words around it.
+
+Every context scores a candidate by a dot product under a softmax. They differ in what it is
+multiplied with: the neighbours' sum, each neighbour in turn, or a recurrent state (see rnn.py).
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Protocol
+
+import numpy as np
+
+from spacy_vecmap.numerics.index import Index
+from spacy_vecmap.pipeline.reader import Reading
+from spacy_vecmap.pipeline.tokens import Tokens
+from spacy_vecmap.ranking.model import NO_ROW, Model
+from spacy_vecmap.ranking.ranker import GEOMETRY_WEIGHT, softmax
+
+WINDOW = 3
+CBOW_WEIGHT = 3.0
+SKIPGRAM_WEIGHT, SKIPGRAM_TEMPERATURE = 1.0, 0.1
+PLACE_PENALTY = 0.3  # logits for each place: dictionary entries all score 1, yet have an order
+TOKENS_PER_BLOCK = 4096
+NEVER = np.float32(-1e4)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A batch of tokens, each pointing at one of its distinct readings."""
+
+    tokens: Tokens
+    slots: np.ndarray  # (tokens,)
+    rows: np.ndarray  # (readings, depth): candidates, or NO_ROW
+    priors: np.ndarray  # (readings, depth): logits before context, or NEVER
+    vectors: np.ndarray  # (readings, width)
+
+    @classmethod
+    def of(
+        cls,
+        tokens: Tokens,
+        slots: np.ndarray,
+        readings: Sequence[Reading],
+        depth: int,
+        model: Model,
+    ) -> "Passage":
+        answers = [reading.answer for reading in readings]
+        present = np.arange(depth) < np.array([len(answer.rows) for answer in answers])[:, None]
+        rows, scores = np.full(present.shape, NO_ROW), np.zeros(present.shape, np.float32)
+        rows[present] = list(chain.from_iterable(answer.rows[:depth] for answer in answers))
+        scores[present] = list(chain.from_iterable(answer.scores[:depth] for answer in answers))
+        logits = np.log(scores + np.float32(1e-4)) if model.reranker else GEOMETRY_WEIGHT * scores
+        present[np.array([reading.is_settled for reading in readings]), 1:] = False
+        vectors = np.array([reading.vector for reading in readings])
+        return cls(tokens, slots, rows, np.where(present, logits, NEVER), vectors)
+
+
+class Context(Protocol):
+    @property
+    def depth(self) -> int:
+        """How many of a token's candidates it may reorder: ten at most."""
+
+    def __call__(self, passage: Passage, index: Index) -> np.ndarray:
+        """(tokens, depth): a new logit for each candidate."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """A context of the neighbours on either side, within the Doc."""
+
+    evidence: Callable[[list[np.ndarray], np.ndarray], np.ndarray]
+    depth: int = 5
+
+    def __call__(self, passage: Passage, index: Index) -> np.ndarray:
+        starts, count = passage.tokens.doc_starts, len(passage.slots)
+        # Lay the Docs out with a window of silence between them.
+        places = np.arange(count) + WINDOW * (
+            1 + np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        )
+        laid_out = np.full(places[-1] + 1 + WINDOW, len(passage.vectors))
+        laid_out[places] = passage.slots
+        vectors = np.pad(passage.vectors, ((0, 1), (0, 0)))
+
+        # The user's own entries, which score 1, stay ahead of the map's guesses.
+        is_entry = np.abs(passage.priors) < 2e-4
+        priors = np.where(is_entry[:, :1] & ~is_entry, NEVER, passage.priors)
+        logits = (priors - PLACE_PENALTY * np.arange(self.depth, dtype="f") * is_entry)[
+            passage.slots
+        ]
+        undecided = np.flatnonzero(logits[:, 1] > NEVER)
+        for start in range(0, len(undecided), TOKENS_PER_BLOCK):
+            block = undecided[start : start + TOKENS_PER_BLOCK]
+            shifts = [shift for shift in range(-WINDOW, WINDOW + 1) if shift]
+            neighbours = [vectors[laid_out[places[block] + shift]] for shift in shifts]
+            candidates = index.head[passage.rows[passage.slots[block]], 1:]
+            logits[block] += self.evidence(neighbours, candidates)
+        return np.where(logits < NEVER / 2, NEVER, logits)
+
+
+def cbow(neighbours: list[np.ndarray], candidates: np.ndarray) -> np.ndarray:
+    """Each candidate (n, depth, width) against the sum of its neighbours, each (n, width)."""
+    return CBOW_WEIGHT * (candidates @ sum(neighbours[1:], neighbours[0])[:, :, None])[..., 0]
+
+
+def skipgram(neighbours: list[np.ndarray], candidates: np.ndarray) -> np.ndarray:
+    """Each neighbour shares one vote among the candidates."""
+    products = ((candidates @ neighbour[:, :, None])[..., 0] for neighbour in neighbours)
+    return SKIPGRAM_WEIGHT * np.log(sum(softmax(p / SKIPGRAM_TEMPERATURE) for p in products))
+
+
+WINDOWS = {"cbow": Window(cbow), "skipgram": Window(skipgram)}
+CONTEXTS = ("none", *WINDOWS, "rnn")

@@ -1,0 +1,153 @@
+"""Each token's candidates, before context: what a reader would make of the word alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from spacy.attrs import LIKE_EMAIL, LIKE_URL
+from spacy.vocab import Vocab
+
+from spacy_vecmap.inputs.lexicon import fold
+from spacy_vecmap.inputs.space import Word
+from spacy_vecmap.pipeline.tokens import Kind
+from spacy_vecmap.ranking.model import NO_ROW, Answer
+from spacy_vecmap.ranking.similarity import weight_of_rank
+from spacy_vecmap.ranking.translator import Translator
+
+CACHED_READINGS = 100_000
+GOOD_EVIDENCE = 0.5  # for translating a name: more likely right than not
+CAPITALISED_NOUNS = 0.25  # of frequent words: above this a capital does not mark a name
+APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
+NO_ANSWER = Answer([], [], [])
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Reading:
+    text: str
+    answer: Answer
+    is_settled: bool
+    """Whether the first candidate stays first in any context."""
+    vector: np.ndarray
+    """What the token tells its neighbours: the head of its shared vector, less if it is common."""
+    entry: list[object]
+    """Text, words and scores, as a Doc stores them."""
+
+
+class Reader:
+    """Reads tokens through a bounded cache. It is keyed by hashes, so `memory_zone` cannot hurt it."""
+
+    def __init__(self, translator: Translator, depth: int, min_score: float) -> None:
+        self.translator, self.depth, self.min_score = translator, depth, min_score
+        frequent = translator.source.words(2000)
+        capitalised = sum(str(word).istitle() for word in frequent)
+        self.capitals_mark_names = capitalised <= CAPITALISED_NOUNS * len(frequent)
+        self._cache: dict[tuple[int, ...], Reading] = {}
+
+    def read(self, keys: Sequence[tuple[int, ...]], vocab: Vocab) -> list[Reading]:
+        """The readings of distinct token keys."""
+        cache = self._cache  # another thread may replace it, but never empties it
+        new = [key for key in keys if key not in cache]
+        fresh = dict(zip(new, self._read_new(new, vocab), strict=True)) if new else {}
+        readings = [fresh.get(key) or cache[key] for key in keys]
+        if len(cache) + len(fresh) > CACHED_READINGS:
+            self._cache = {}
+        else:
+            cache |= fresh
+        return readings
+
+    def _read_new(self, keys: list[tuple[int, ...]], vocab: Vocab) -> list[Reading]:
+        strings = vocab.strings
+        texts = [strings[key[0]] for key in keys]
+        literal = [_stands_for_itself(text, vocab) for text in texts]
+        words = [
+            None if is_literal else self._find(text, strings[norm], strings[lemma], kind)
+            for text, is_literal, (_, norm, lemma, kind) in zip(texts, literal, keys, strict=True)
+        ]
+        answers = self.translator.answers(words, self.depth)
+        readings = []
+        for text, is_literal, key, word, answer, vector in zip(
+            texts, literal, keys, words, answers, self._vectors(words), strict=True
+        ):
+            is_name = key[3] >= Kind.NAME or (
+                key[3] == Kind.OPENING and self._is_listed_as_name(text, word)
+            )
+            if text.isspace():
+                answer = NO_ANSWER
+            elif is_literal or (is_name and not _is_translated(text, key[3], word, answer)):
+                answer = self._copy_first(text, answer)
+            answer = answer.cut(self.depth, self.min_score)
+            readings.append(
+                Reading(text, answer, is_name, vector, [text, answer.words, answer.scores])
+            )
+        return readings
+
+    def _find(self, text: str, norm: str, lemma: str, kind: int) -> Word | None:
+        """The first form of the token that has a vector of its own, or else any."""
+        source, forms = self.translator.source, [text, text.translate(APOSTROPHES), norm, lemma]
+        if kind < Kind.NAME and norm != text.lower():
+            forms.insert(0, norm)  # the tokenizer knows better: not for n't, 食べる for 食べ
+        elif kind == Kind.OPENING or (kind == Kind.WORD and text.isupper()):
+            variants = source.lexicon.variants(text)
+            if variants:
+                return source.at(min(variants))
+        found = None
+        for form in forms:
+            position = source.lexicon.find(form) if form else None
+            if position is not None:
+                word = source.at(position)
+                if not word.borrowed:
+                    return word
+                found = found or word
+        return found or source.find(text)
+
+    def _is_listed_as_name(self, text: str, word: Word | None) -> bool:
+        """At the start of a sentence, only the table can tell that a capital is a name's own."""
+        return bool(self.capitals_mark_names and word and len(text) > 1 and str(word.key).istitle())
+
+    def _copy_first(self, text: str, answer: Answer) -> Answer:
+        """The token itself, with whatever chance the best other candidate leaves it."""
+        others = [i for i, word in enumerate(answer.words) if fold(word) != fold(text)]
+        scores = [min(answer.scores[i], GOOD_EVIDENCE) for i in others]
+        row = self.translator.model.candidates.lexicon.find(text)
+        return Answer(
+            [text, *(answer.words[i] for i in others)],
+            [round(1 - max([0.0, *scores]), 4), *scores],
+            [NO_ROW if row is None else row, *(answer.rows[i] for i in others)],
+        )
+
+    def _vectors(self, words: list[Word | None]) -> np.ndarray:
+        retriever = self.translator.model.retriever
+        vectors = np.zeros((len(words), retriever.index.head.shape[1] - 1), np.float32)
+        if known := {i: word for i, word in enumerate(words) if word}:
+            shared = retriever.project(np.array([word.vector for word in known.values()]))
+            weights = weight_of_rank(np.array([word.rank for word in known.values()]))
+            vectors[list(known)] = shared[:, : vectors.shape[1]] * weights[:, None]
+        return vectors
+
+
+def _stands_for_itself(text: str, vocab: Vocab) -> bool:
+    """Punctuation, symbols, numbers in digits, URLs and addresses."""
+    if text.isalpha():
+        return False
+    tests = vocab.lex_attr_getters  # type: ignore[attr-defined]
+    is_address = any(tests[flag](text) for flag in (LIKE_URL, LIKE_EMAIL) if flag in tests)
+    return is_address or not any(map(str.isalpha, text))
+
+
+def _is_translated(text: str, kind: int, word: Word | None, answer: Answer) -> bool:
+    """Whether the map has good evidence of another spelling for a name."""
+    likely = [
+        str(w)
+        for w, score in zip(answer.words, answer.scores, strict=True)
+        if score >= GOOD_EVIDENCE
+    ]
+    if word is None or not likely or fold(text) in map(fold, likely):
+        return False
+    if _is_latin(likely[0]) != _is_latin(text):  # a reader of the target could not use a copy
+        return True
+    is_common_word = str(word.key).islower() and not text.islower()
+    return kind != Kind.PERSON and (kind == Kind.NAME_PART or not is_common_word)
+
+
+def _is_latin(word: str) -> bool:
+    return word[:1] < "\u0250"

@@ -1,0 +1,1 @@
+"""From a map to ranked, scored candidates: fitting, features, calibration, evaluation."""

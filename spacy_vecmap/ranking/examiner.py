@@ -1,0 +1,131 @@
+"""Learning to rank and to score from words that the map has not seen.
+
+A map fits its own pairs too well to teach from: it would make geometry look infallible. So each
+fold of the pairs is answered by a map fitted on the others.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spacy_vecmap.inputs.space import Selection
+from spacy_vecmap.numerics.linear import LinearMap
+from spacy_vecmap.ranking import features
+from spacy_vecmap.ranking.calibration import Calibration, Ordered
+from spacy_vecmap.ranking.evaluation import CUTOFFS, Evaluation
+from spacy_vecmap.ranking.features import Evidence
+from spacy_vecmap.ranking.geometry import GEOMETRIC
+from spacy_vecmap.ranking.model import Reranker, shortlist_evidence
+from spacy_vecmap.ranking.problem import Problem, Quiz
+from spacy_vecmap.ranking.ranker import Ranker, learn
+from spacy_vecmap.ranking.recipes import Recipe
+from spacy_vecmap.ranking.retriever import Candidates, Retriever
+
+FEW_WORDS = 150  # with fewer, induced pairs teach the ranker first
+INDUCED_WORDS = 2000
+INDUCED_TRUST = 0.8  # roughly the share of mutual neighbours that are translations
+BESIDE_GEOMETRY = features.FREQUENCY + features.SPELLING + features.SHAPE
+
+
+@dataclass(frozen=True)
+class Examiner:
+    problem: Problem
+    recipe: Recipe
+    pairs: np.ndarray
+    selection: Selection
+    candidates: Candidates
+    retriever: Retriever
+    rng: np.random.Generator
+
+    def examine(
+        self, retrieval: str, folds: list[Quiz], unseen_map: LinearMap | None
+    ) -> tuple[Reranker | None, Evaluation | None]:
+        """`unseen_map` has not seen the first fold, which calibrates and gives the estimate."""
+        if retrieval != "reranked":
+            return None, self._geometric(retrieval, folds[0], unseen_map) if folds else None
+        reference = self.problem.reference_spellings()
+        ranker = Ranker.geometric()
+        if sum(map(len, folds)) < FEW_WORDS and len(self.recipe.induced):
+            ranker += self._lessons_of_induced_pairs(reference)
+        if not folds:
+            return Reranker(ranker, self._cautious_calibration(ranker, reference), reference), None
+
+        test, test_right = self._marked(folds[0], self._blind(folds[0], unseen_map), reference)
+        parts = [self._marked(quiz, self._blind(quiz), reference) for quiz in folds[1:]]
+        prior = ranker
+        if parts:
+            ranker = learn(prior, *_joined(parts), self.rng)
+        is_better = ranker.loss(test, test_right) < prior.loss(test, test_right)
+        ordered = Ordered.by(ranker if is_better else prior, test)
+        ranker = (
+            learn(prior, *_joined([*parts, (test, test_right)]), self.rng) if is_better else prior
+        )
+
+        calibration = Calibration.fit(ordered, test_right)
+        right = ordered.arrange(test_right) & ordered.valid
+        held_out = _evaluation(folds[0], right, calibration.scores(ordered), calibrated=True)
+        return Reranker(ranker, calibration, reference), held_out
+
+    def _blind(self, quiz: Quiz, linear: LinearMap | None = None) -> Retriever:
+        """A retriever like the final one, from a map that has not seen the quiz.
+
+        Candidates that only the dictionary brought in are left out: new words will not have theirs.
+        """
+        source, target = self.problem.source, self.problem.target
+        linear = linear or self.recipe.closed_form(source, target, quiz.unseen(self.pairs))
+        frequent = Selection(self.selection.space, self.selection.count)
+        retriever = Retriever.build(linear, source, target, frequent, self.retriever.approximate)
+        retriever.index.head[:, 0] = self.retriever.index.head[: len(frequent), 0]
+        return retriever
+
+    def _marked(
+        self, quiz: Quiz, retriever: Retriever, reference: np.ndarray
+    ) -> tuple[Evidence, np.ndarray]:
+        rows, evidence = shortlist_evidence(retriever, self.candidates, reference, quiz.words)
+        return evidence, quiz.mark(rows, self.candidates.keys) & evidence.valid
+
+    def _geometric(self, retrieval: str, quiz: Quiz, linear: LinearMap | None) -> Evaluation | None:
+        retriever = self._blind(quiz, linear)
+        queries = retriever.project(self.problem.source.raw[quiz.rows])
+        found = GEOMETRIC[retrieval](retriever, queries, max(CUTOFFS))
+        right = quiz.mark(found.rows, self.candidates.keys)
+        return _evaluation(quiz, right, found.scores, calibrated=False)
+
+    def _lessons_of_induced_pairs(self, reference: np.ndarray) -> Ranker:
+        """Geometry chose these pairs, so they can teach only what frequency and spelling add."""
+        quiz = self.problem.quiz(self.rng.permutation(self.recipe.induced)[:INDUCED_WORDS])
+        evidence, right = self._marked(quiz, self.retriever, reference)
+        return learn(Ranker.geometric(0), evidence, right, self.rng, BESIDE_GEOMETRY, hidden=False)
+
+    def _cautious_calibration(self, ranker: Ranker, reference: np.ndarray) -> Calibration:
+        """With no known pair to spare, count an answer as right only if self-learning gave it."""
+        induced = self.recipe.induced
+        if len(induced) < 8:
+            return Calibration.cautious()
+        rows = self.rng.permutation(induced[:, 0].max() + 1)[
+            : min(INDUCED_WORDS, len(induced)) // 4
+        ]
+        partner = dict(induced.tolist())
+        quiz = self.problem.quiz(np.array([(row, partner.get(row, 0)) for row in rows.tolist()]))
+        answers = [
+            a if row in partner else set()
+            for row, a in zip(rows.tolist(), quiz.answers, strict=True)
+        ]
+        quiz = replace(quiz, answers=answers)
+        evidence, right = self._marked(quiz, self._blind(quiz), reference)
+        return Calibration.fit(Ordered.by(ranker, evidence), right, INDUCED_TRUST)
+
+
+def _joined(parts: list[tuple[Evidence, np.ndarray]]) -> tuple[Evidence, np.ndarray]:
+    return Evidence.joined([evidence for evidence, _ in parts]), np.vstack([r for _, r in parts])
+
+
+def _evaluation(
+    quiz: Quiz, right: np.ndarray, scores: np.ndarray, calibrated: bool
+) -> Evaluation | None:
+    fair = quiz.fair
+    return (
+        Evaluation.of(right[fair], scores[fair, 0], int(fair.sum()), calibrated)
+        if fair.any()
+        else None
+    )

@@ -1,0 +1,212 @@
+"""The whole fit: choose a recipe on held-out pairs, refit on all, then learn to rank and score."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spacy_vecmap.inputs.matching import Matches, shared_keys
+from spacy_vecmap.inputs.progress import progress
+from spacy_vecmap.inputs.skipped import Skipped
+from spacy_vecmap.inputs.space import Fingerprint, Selection, Space, Word
+from spacy_vecmap.numerics.linear import LinearMap
+from spacy_vecmap.numerics.self_learning import united
+from spacy_vecmap.ranking import diagnosis, recipes, start
+from spacy_vecmap.ranking.calibration import Calibration
+from spacy_vecmap.ranking.evaluation import Evaluation
+from spacy_vecmap.ranking.examiner import Examiner
+from spacy_vecmap.ranking.model import NO_ROW, Dictionary, Model
+from spacy_vecmap.ranking.problem import Problem
+from spacy_vecmap.ranking.report import FitReport
+from spacy_vecmap.ranking.retriever import (
+    CSLS_NEIGHBOURS,
+    RIVALS,
+    SHORTLIST,
+    Candidates,
+    Retriever,
+)
+
+METHODS = ("auto", "least_squares", "sgd", "procrustes", "whitened", "contrastive")
+RETRIEVALS = ("auto", "cosine", "csls", "inverted_rank", "reranked")
+PIPELINE_CANDIDATES = 200_000
+FREQUENCY_PRIOR = 0.03  # cosine for each factor e in rank, if partners' ranks agreed perfectly
+PROBES = 256
+UNTRUSTED = 0.01
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = "auto"
+    retrieval: str = "auto"
+    max_candidates: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, value, allowed in (
+            ("method", self.method, METHODS),
+            ("retrieval", self.retrieval, RETRIEVALS),
+        ):
+            if value not in allowed:
+                raise ValueError(f"Unknown {name} {value!r}: choose one of {', '.join(allowed)}.")
+        if self.max_candidates is not None and self.max_candidates < 1:
+            raise ValueError(f"max_candidates must be at least 1, not {self.max_candidates}.")
+
+
+def fit(
+    source: Space, target: Space, given: Matches | None, settings: Settings
+) -> tuple[Model, FitReport]:
+    if not len(target):
+        raise ValueError(
+            f"{target.origin.name} has floret vectors, which list no words to offer as candidates: "
+            "install wordfreq (the wordfreq extra), or give a word list as target_words."
+        )
+    retrieval = "reranked" if settings.retrieval == "auto" else settings.retrieval
+    rng = np.random.default_rng(settings.seed)
+    with progress(None, "Fitting", 5) as bar:
+        matches = given or shared_keys(source, target)
+        problem = Problem(source, target, matches.pairs)
+        if not len(problem.source):
+            raise ValueError(
+                f"{source.origin.name} lists no words: give word pairs, or source_words."
+            )
+        shared = None if given else start.judge_shared_keys(problem, matches, source, target, rng)
+        supervised, found, unseen_map = shared in (None, "same"), True, None
+        folds = problem.folds(problem.all_pairs, rng) if supervised else []
+        if supervised:
+            recipe = recipes.best_closed_form(problem, settings.method, folds)[0]
+            if folds:
+                recipe, unseen_map = recipes.improved(
+                    problem, recipe, settings.method, folds[0], rng
+                )
+        else:
+            recipe, found = start.induced_recipe(problem, settings.method, shared == "hints", rng)
+        known = problem.pairs if supervised else problem.pairs[:0]
+        pairs = united(known, recipe.induced)
+        bar.update()
+
+        linear = recipe.solve(problem, pairs, rng)
+        w = recipes.translation_matrix(
+            problem, settings.method, linear, pairs, folds[0] if folds else None, rng
+        )
+        bar.update()
+
+        wanted = [right for _, right in matches.pairs] if given else []
+        selection = select_candidates(target, settings.max_candidates, wanted)
+        candidates = Candidates.of(selection, problem.target)
+        retriever = build_retriever(problem, linear, selection, retrieval, pairs)
+        bar.update()
+
+        examiner = Examiner(problem, recipe, pairs, selection, candidates, retriever, rng)
+        reranker, held_out = examiner.examine(retrieval, folds, unseen_map)
+        bar.update(2)
+
+    if reranker and not found:
+        reranker = replace(
+            reranker, calibration=Calibration(reranker.calibration.weights, UNTRUSTED)
+        )
+    model = Model(
+        id=hashlib.sha256(
+            w.tobytes() + retriever.index.head[:64].tobytes() + retrieval.encode()
+        ).hexdigest()[:16],
+        fingerprint=Fingerprint.of(source, problem.source_words.keys),
+        target_language=target.origin.language,
+        translation_matrix=w,
+        retrieval=retrieval,
+        retriever=retriever,
+        candidates=candidates,
+        reranker=reranker,
+        dictionary=_dictionary(given, target, candidates, held_out),
+    )
+    report = FitReport(
+        source=source.origin.name,
+        target=target.origin.name,
+        candidates=len(selection),
+        started_from="dictionary" if given else "structure" if shared == "none" else "shared keys",
+        pairs_read=matches.read,
+        pairs_used=0 if shared == "none" else len(problem.pairs),
+        pairs_induced=len(pairs) - len(known) if found else 0,
+        skipped=_skipped(source, target, matches),
+        method=recipe.method,
+        retrieval=retrieval,
+        held_out=held_out,
+        problems=diagnosis.problems(source, target, matches, held_out, len(selection))
+        + [diagnosis.NOTHING_FOUND] * (not found),
+        notes=diagnosis.notes(source, target, matches, held_out),
+    )
+    return model, report
+
+
+def retargeted(model: Model, source: Space, target: Space, settings: Settings) -> Model:
+    """The same map over other candidates, from the space that it was fitted to."""
+    problem, selection = (
+        Problem(source, target, []),
+        select_candidates(target, settings.max_candidates, []),
+    )
+    candidates = Candidates.of(selection, problem.target)
+    retriever = build_retriever(
+        problem, model.retriever.linear, selection, model.retrieval, problem.pairs
+    )
+    old, positions = model.dictionary, candidates.lexicon.positions
+    kept = [i for i, key in enumerate(old.targets) if key in positions]
+    targets = [old.targets[i] for i in kept]
+    rows = np.array([positions[key] for key in targets], np.int32)
+    dictionary = Dictionary([old.sources[i] for i in kept], targets, rows, old.score)
+    reranker = model.reranker and replace(model.reranker, reference=problem.reference_spellings())
+    return replace(
+        model, retriever=retriever, candidates=candidates, reranker=reranker, dictionary=dictionary
+    )
+
+
+def select_candidates(target: Space, limit: int | None, wanted: list[Word]) -> Selection:
+    """The most frequent words, and those of the dictionary's own that are single, real words."""
+    if limit is None and target.origin.is_pipeline and target.origin.by_frequency:
+        limit = PIPELINE_CANDIDATES
+    own = [
+        word
+        for word in wanted
+        if not word.borrowed and (word.rank < len(target) or " " not in str(word.key))
+    ]
+    return Selection(target, limit, own)
+
+
+def build_retriever(
+    problem: Problem, linear: LinearMap, selection: Selection, retrieval: str, pairs: np.ndarray
+) -> Retriever:
+    reranked = retrieval == "reranked"
+    retriever = Retriever.build(linear, problem.source, problem.target, selection, reranked)
+    if not reranked:
+        return retriever.prepared(CSLS_NEIGHBOURS, 0) if retrieval == "csls" else retriever
+    retriever = retriever.prepared(RIVALS, FREQUENCY_PRIOR * _rank_agreement(pairs))
+    probes = retriever.project(problem.source.raw[:: len(problem.source) // PROBES + 1])
+    return replace(retriever, index=retriever.index.widened_for(probes, SHORTLIST))
+
+
+def _rank_agreement(pairs: np.ndarray) -> float:
+    """The correlation of partners' log ranks: about zero if either table's order means nothing."""
+    ranks = np.log(pairs + 20.0)
+    if len(pairs) < 50 or not ranks.std(axis=0).all():
+        return 0.0
+    return max(0.0, float(np.corrcoef(ranks.T)[0, 1]))
+
+
+def _dictionary(
+    given: Matches | None, target: Space, candidates: Candidates, held_out: Evaluation | None
+) -> Dictionary:
+    pairs = given.pairs if given else []
+    positions = candidates.lexicon.positions
+    rows = [positions.get(target.owner(right), NO_ROW) for _, right in pairs]
+    # Pairs that a map cannot learn from are likely out of step with each other.
+    is_doubtful = diagnosis.is_at_chance(held_out, len(candidates.keys))
+    return Dictionary(
+        sources=[left.key for left, _ in pairs],
+        targets=[right.key for _, right in pairs],
+        rows=np.array(rows, np.int32),
+        score=UNTRUSTED if is_doubtful else 1.0,
+    )
+
+
+def _skipped(source: Space, target: Space, matches: Matches) -> dict[str, Skipped]:
+    skipped = dict(matches.skipped)
+    for side, space in (("source", source), ("target", target)):
+        skipped |= {f"{side} {reason}": entry for reason, entry in space.skipped.items()}
+    return skipped

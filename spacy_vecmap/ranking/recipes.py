@@ -1,0 +1,163 @@
+"""Choosing how to fit the map, by how well each way finds partners that it has not seen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from spacy_vecmap.numerics import contrastive, solvers
+from spacy_vecmap.numerics.linear import LinearMap, unit
+from spacy_vecmap.numerics.search import csls, top_k
+from spacy_vecmap.numerics.self_learning import self_learn, united
+from spacy_vecmap.numerics.solvers import Solver
+from spacy_vecmap.ranking.evaluation import reciprocal_ranks
+from spacy_vecmap.ranking.problem import Problem, Quiz
+
+WHITENINGS = (
+    partial(solvers.whitened, ridge=2.0, reweight=0.5, dewhiten=0.2),
+    partial(solvers.whitened, ridge=2.0, reweight=0.5, dewhiten=1.0),
+    partial(solvers.whitened, ridge=0.001, reweight=0.5, dewhiten=0.0),
+)
+"""For two languages; for noisy spaces such as baskets; for spaces that match almost exactly."""
+CLOSED_FORMS: dict[str, list[tuple[str, Solver]]] = {
+    "least_squares": [("least_squares", solvers.least_squares)],
+    "sgd": [("sgd", solvers.least_squares)],  # its optimum stands in for it on held-out words
+    "procrustes": [("procrustes", solvers.procrustes)],
+    "whitened": [("whitened", solver) for solver in WHITENINGS],
+}
+CLOSED_FORMS["contrastive"] = CLOSED_FORMS["whitened"]
+CLOSED_FORMS["auto"] = [
+    m for name in ("whitened", "least_squares", "procrustes") for m in CLOSED_FORMS[name]
+]
+
+TRIAL_CANDIDATES, TRIAL_REFERENCE, TRIAL_WORDS = 10_000, 4000, 700
+SELF_LEARNING_BELOW = 2500  # pairs
+CONTRASTIVE_FROM = 200  # pairs
+TOLERANCE = 0.01  # of mean reciprocal rank: about the noise between two equal recipes
+
+
+@dataclass(frozen=True)
+class Recipe:
+    method: str
+    closed_form: Solver
+    induced: np.ndarray
+    """Pairs that self-learning found, to train on beside the given ones."""
+
+    def solve(self, problem: Problem, pairs: np.ndarray, rng: np.random.Generator) -> LinearMap:
+        data = problem.source, problem.target, pairs
+        if self.method == "sgd":
+            return solvers.sgd(*data, rng)
+        if self.method == "contrastive":
+            # A sharper start leaves the shared space with few strong dimensions, for the search.
+            start = partial(self.closed_form, reweight=1.0)  # type: ignore[call-arg]
+            return contrastive.refine(start(*data), *data, rng)
+        return self.closed_form(*data)
+
+
+def trial(problem: Problem, linear: LinearMap, quiz: Quiz) -> float:
+    """Mean reciprocal rank by CSLS among frequent candidates: quick, and good for comparing."""
+    reference = linear.source(problem.source.raw[:TRIAL_REFERENCE])
+    search = partial(csls, reference=reference)
+    return _trial(problem, quiz, linear.source, linear.target, lambda x, z: search(x, z).rows)
+
+
+def _trial(
+    problem: Problem,
+    quiz: Quiz,
+    project_source: Callable[[np.ndarray], np.ndarray],
+    project_target: Callable[[np.ndarray], np.ndarray],
+    search: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> float:
+    partners = problem.pairs[np.isin(problem.pairs[:, 0], quiz.rows), 1]
+    pool = np.union1d(np.arange(min(TRIAL_CANDIDATES, len(problem.target))), partners)
+    queries = project_source(problem.source.raw[quiz.rows])
+    found = pool[search(queries, project_target(problem.target.raw[pool]))]
+    ranks = reciprocal_ranks(quiz.mark(found, problem.target_words.keys))
+    return float(ranks[quiz.fair].mean()) if quiz.fair.any() else 0.0
+
+
+def best_closed_form(problem: Problem, method: str, folds: list[Quiz]) -> tuple[Recipe, float]:
+    """The method's best closed form, and its score. The first of equals wins."""
+    quizzes = folds[::-1][: -(-TRIAL_WORDS // len(folds[0]))] if folds else []
+    scores = [
+        np.mean(
+            [
+                trial(
+                    problem, solve(problem.source, problem.target, quiz.unseen(problem.pairs)), quiz
+                )
+                for quiz in quizzes
+            ]
+            or [0.0]
+        )
+        for _, solve in CLOSED_FORMS[method]
+    ]
+    best = int(np.argmax(scores))
+    return Recipe(*CLOSED_FORMS[method][best], problem.pairs[:0]), float(scores[best])
+
+
+def improved(
+    problem: Problem, recipe: Recipe, method: str, quiz: Quiz, rng: np.random.Generator
+) -> tuple[Recipe, LinearMap]:
+    """Add self-learning and contrastive training unless they do harm on the quiz's words.
+
+    Also returns the map that the recipe gives without those words.
+    """
+    seen = quiz.unseen(problem.pairs)
+    linear = recipe.closed_form(problem.source, problem.target, seen)
+    if method not in ("auto", "contrastive"):
+        return recipe, linear
+    score = trial(problem, linear, quiz)
+
+    if len(problem.pairs) < SELF_LEARNING_BELOW:
+        induced = self_learn(recipe.closed_form, problem.source, problem.target, seen, True)
+        grown = recipe.closed_form(
+            problem.source, problem.target, quiz.unseen(united(seen, induced))
+        )
+        grown_score = trial(problem, grown, quiz)
+        if grown_score >= score - 2 * TOLERANCE:
+            recipe, linear, score = replace(recipe, induced=induced), grown, grown_score
+
+    pairs = quiz.unseen(united(seen, recipe.induced))
+    if method == "contrastive" or (recipe.method == "whitened" and len(pairs) >= CONTRASTIVE_FROM):
+        refined_recipe = replace(recipe, method="contrastive")
+        refined = refined_recipe.solve(problem, pairs, rng)
+        if method == "contrastive" or trial(problem, refined, quiz) >= score - TOLERANCE:
+            return refined_recipe, refined
+    return recipe, linear
+
+
+def translation_matrix(
+    problem: Problem,
+    method: str,
+    linear: LinearMap,
+    pairs: np.ndarray,
+    quiz: Quiz | None,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The W behind `transform`, which has to work against the target's vectors as they are."""
+    if method in ("least_squares", "sgd", "procrustes"):
+        return linear.source.matrix
+    source, target = problem.source, problem.target
+
+    def regression(pairs: np.ndarray, strength: float) -> np.ndarray:
+        x, z = source.raw[pairs[:, 0]], target.raw[pairs[:, 1]]
+        lengths = np.linalg.norm(x, axis=1, keepdims=True)
+        return solvers.ridge_regression(x / lengths, z / lengths, strength)
+
+    def rotation(pairs: np.ndarray) -> np.ndarray:
+        return solvers.procrustes(source, target, pairs).source.matrix
+
+    def score(w: np.ndarray, quiz: Quiz) -> float:
+        return _trial(problem, quiz, lambda x: unit(x @ w), unit, lambda x, z: top_k(x, z, 10).rows)
+
+    starts = [partial(regression, strength=1e-5), partial(regression, strength=0.5), rotation]
+    scores = [score(start(quiz.unseen(pairs)), quiz) for start in starts] if quiz else [0, 0, 0.1]
+    w = starts[int(np.argmax(scores))](pairs)
+    is_exact = max(scores) > 0.97  # then training could only blur it
+    if method != "whitened" and len(pairs) >= CONTRASTIVE_FROM and not is_exact:
+        refined = contrastive.refine_one_sided(rotation(pairs), source, target, pairs, rng)
+        if not quiz or score(refined, quiz) >= score(w, quiz):
+            w = refined
+    x, z = source.raw[pairs[:, 0]], target.raw[pairs[:, 1]]
+    return w * (np.linalg.norm(z, axis=1).sum() / (np.linalg.norm(x @ w, axis=1).sum() + 1e-30))
