@@ -142,15 +142,15 @@ class TranslationMatrix:
         found = self.candidates(self._trained().source.words(words), 10, min_score)
         return [(key, *candidate) for key, candidates in found.items() for candidate in candidates]
 
-    def mapped_vectors(self) -> "KeyedVectors":
-        """Every source key with its vector in the target's coordinates."""
+    def mapped_vectors(self, words: int | None = None) -> "KeyedVectors":
+        """Every source key, or the most frequent ones, with its vector in the target's coordinates."""
         from gensim.models import KeyedVectors
 
         source = self._trained().source
-        vectors = self.transform(source.table)[source.rows]
+        vectors = self.transform(source.table[source.rows[:words]])
         mapped = KeyedVectors(vectors.shape[1])
-        mapped.vectors, mapped.index_to_key = vectors, list(source.lexicon.keys)
-        mapped.key_to_index = dict(source.lexicon.positions)
+        mapped.vectors, mapped.index_to_key = vectors, list(source.lexicon.keys[:words])
+        mapped.key_to_index = {key: row for row, key in enumerate(mapped.index_to_key)}
         mapped.expandos["count"] = np.arange(len(vectors), 0, -1)
         return mapped
 

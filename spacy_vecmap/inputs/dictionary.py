@@ -98,7 +98,9 @@ def _file_pairs(path: Path, encoding: str | None, skipped: Tally) -> Iterator[Pa
         if len(lines) > MAX_PAIRS or size > MAX_BYTES:
             raise too_large
 
-    rows = _without_label_columns(_cells(lines))
+    separator = _separator(lines)
+    rows = _split_on_spaces(lines) if separator == " " else _split(lines, separator)
+    rows = _without_label_columns(rows)
     if not rows:
         raise ValueError(f"{path} is empty: expected a source and a target word on each line.")
     start, usable = _first_pair(rows), 0
@@ -126,18 +128,22 @@ def _unquoted(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
-def _cells(lines: list[str]) -> list[Row]:
-    """Split by the separator that cuts the most lines in two; the rarer character wins a tie."""
+def split_cells(lines: list[str]) -> list[Row]:
+    """Numbered lines as cells, split by whichever separator the lines use."""
+    return _split(lines, _separator(lines))
+
+
+def _separator(lines: list[str]) -> str:
+    """The mark that cuts the most lines in two. The rarer one wins a tie, and a space comes last."""
     sample = list(islice((line for line in lines if line.strip(PADDING + ",;")), 500))
-
-    def lines_cut(separator: str) -> int:
-        return sum(sum(map(bool, cells)) >= 2 for _, cells in _split(sample, separator))
-
-    counts = {separator: lines_cut(separator) for separator in "\t;|,"}
+    counts = {
+        mark: sum(sum(map(bool, cells)) >= 2 for _, cells in _split(sample, mark))
+        for mark in "\t;|,"
+    }
     best = max(counts.values())
     if 2 * best < len(sample) - 2 or not best:
-        return _split_on_spaces(lines)
-    return _split(lines, next(mark for mark, count in counts.items() if count >= 0.9 * best))
+        return " "
+    return next(mark for mark, count in counts.items() if count >= 0.9 * best)
 
 
 def _split(lines: list[str], separator: str) -> list[Row]:

@@ -16,6 +16,8 @@ class Matches:
     pairs: list[tuple[Word, Word]]
     read: int
     skipped: Tally
+    is_cased: bool = True
+    """Whether the target column has any capitals, so that its case means something."""
 
 
 def match(word_pairs: WordPairs, source: Space, target: Space, encoding: str | None) -> Matches:
@@ -42,7 +44,8 @@ def match(word_pairs: WordPairs, source: Space, target: Space, encoding: str | N
             f"No usable pair among the {len(pairs):,} given ({missing}): check that the first column "
             f"is in {source.origin.name} and the second in {target.origin.name}."
         )
-    return Matches(list(found.values()), len(pairs), skipped)
+    is_cased = any(str(right) != str(right).lower() for _, right in pairs)
+    return Matches(list(found.values()), len(pairs), skipped, is_cased)
 
 
 def refuse_swapped(pairs: list[Pair], source: Lexicon, target: Lexicon) -> None:

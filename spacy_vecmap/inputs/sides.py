@@ -54,13 +54,7 @@ def _from_pipeline(side: Side, words: list[str] | None) -> Space:
             f"Cannot take vectors from a {type(side).__name__}: give KeyedVectors, a gensim model, "
             "a spaCy pipeline or Vocab, a pipeline's name or folder, or a vector file."
         )
-    folder = spacy_tables.pipeline_folder(Path(side))
-    if folder is None:
-        raise FileNotFoundError(
-            f"'{side}' is not a vector file, a pipeline's folder or an installed pipeline: check "
-            f"the path, or install it with `python -m spacy download {Path(side).name}`."
-        )
-    return spacy_tables.from_folder(folder, words)
+    return spacy_tables.from_folder(spacy_tables.find_pipeline(Path(side)), words)
 
 
 def _from_file(path: Path, words: list[str] | None, max_rows: int | None) -> Space:

@@ -2,11 +2,11 @@
 
 import json
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import spacy
 from spacy.language import Language
 from spacy.vocab import Vocab
 
@@ -17,14 +17,19 @@ from spacy_vecmap.inputs.subwords import Subwords
 FLORET_SETTINGS = ("minn", "maxn", "hash_count", "hash_seed", "bow", "eow")
 
 
-def pipeline_folder(name: str | Path) -> Path | None:
+def find_pipeline(name: str | Path) -> Path:
     """The folder of a pipeline that is installed under this name or saved at this path."""
     path = Path(name)
-    if not path.exists() and spacy.util.is_package(str(name)):
-        path = spacy.util.get_package_path(str(name))
+    if not path.exists() and str(name).isidentifier() and (spec := find_spec(str(name))):
+        path = Path(spec.origin or "").parent
     # A packaged pipeline keeps its data one level down, in a folder named for its version.
-    folders = (path, *sorted(path.glob(f"{path.name}-*")))
-    return next((folder for folder in folders if (folder / "vocab").is_dir()), None)
+    for folder in (path, *sorted(path.glob(f"{path.name}-*"))):
+        if (folder / "vocab").is_dir():
+            return folder
+    raise FileNotFoundError(
+        f"'{name}' is not a vector file, a pipeline's folder or an installed pipeline: check the "
+        "path, or install the pipeline with `python -m spacy download`."
+    )
 
 
 def from_folder(folder: Path, word_list: list[str] | None) -> Space:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from anyascii import anyascii
+from rapidfuzz.distance import JaroWinkler
 from spacy.attrs import LIKE_EMAIL, LIKE_URL
 from spacy.vocab import Vocab
 
@@ -16,6 +18,7 @@ from spacy_vecmap.ranking.translator import Translator
 
 CACHED_READINGS = 100_000
 GOOD_EVIDENCE = 0.5  # for translating a name: more likely right than not
+SOME_EVIDENCE, ALIKE = 0.1, 0.8
 CAPITALISED_NOUNS = 0.25  # of frequent words: above this a capital does not mark a name
 APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 NO_ANSWER = Answer([], [], [])
@@ -73,8 +76,10 @@ class Reader:
             )
             if text.isspace():
                 answer = NO_ANSWER
-            elif is_literal or (is_name and not _is_translated(text, key[3], word, answer)):
+            elif is_literal:
                 answer = self._copy_first(text, answer)
+            elif is_name:
+                answer = self._as_name(text, key[3], answer)
             answer = answer.cut(self.depth, self.min_score)
             readings.append(
                 Reading(text, answer, is_name, vector, [text, answer.words, answer.scores])
@@ -104,6 +109,35 @@ class Reader:
         """At the start of a sentence, only the table can tell that a capital is a name's own."""
         return bool(self.capitals_mark_names and word and len(text) > 1 and str(word.key).istitle())
 
+    def _as_name(self, text: str, kind: int, answer: Answer) -> Answer:
+        """A name keeps its spelling, unless the map has good evidence of another."""
+        words = list(map(str, answer.words))
+        likely = [w for w, score in zip(words, answer.scores, strict=True) if score >= GOOD_EVIDENCE]
+        if fold(text) in map(fold, likely):
+            return self._copy_first(text, answer)
+        if likely and _is_latin(likely[0]) != _is_latin(text):  # the reader could not use a copy
+            return answer
+        if kind == Kind.DESCRIPTIVE_NAME or (kind != Kind.PERSON and not self._is_also_a_word(text)):
+            if likely:
+                return answer
+            for i, word in enumerate(words[:3]):
+                if self._is_native_spelling(text, word, answer.rows[i], answer.scores[i]):
+                    return Answer(*([part[i], *part[:i], *part[i + 1 :]] for part in answer))
+        return self._copy_first(text, answer)
+
+    def _is_also_a_word(self, name: str) -> bool:
+        """Apple or Bush: about as common in lower case, so the vector is not the name's alone."""
+        positions = self.translator.source.lexicon.positions
+        as_word, as_name = positions.get(name.lower(), np.inf), positions.get(name, np.inf)
+        return name != name.lower() and as_word < 3 * as_name
+
+    def _is_native_spelling(self, name: str, word: str, row: int, score: float) -> bool:
+        """München for Munich: spelt much alike, and far commoner in the target than the name is."""
+        copy = self.translator.model.candidates.lexicon.find(name)
+        is_commoner = row != NO_ROW and (copy is None or 5 * row < copy)
+        likeness = JaroWinkler.similarity(anyascii(name), anyascii(word))
+        return is_commoner and score >= SOME_EVIDENCE and likeness >= ALIKE
+
     def _copy_first(self, text: str, answer: Answer) -> Answer:
         """The token itself, with whatever chance the best other candidate leaves it."""
         others = [i for i, word in enumerate(answer.words) if fold(word) != fold(text)]
@@ -132,21 +166,6 @@ def _stands_for_itself(text: str, vocab: Vocab) -> bool:
     tests = vocab.lex_attr_getters  # type: ignore[attr-defined]
     is_address = any(tests[flag](text) for flag in (LIKE_URL, LIKE_EMAIL) if flag in tests)
     return is_address or not any(map(str.isalpha, text))
-
-
-def _is_translated(text: str, kind: int, word: Word | None, answer: Answer) -> bool:
-    """Whether the map has good evidence of another spelling for a name."""
-    likely = [
-        str(w)
-        for w, score in zip(answer.words, answer.scores, strict=True)
-        if score >= GOOD_EVIDENCE
-    ]
-    if word is None or not likely or fold(text) in map(fold, likely):
-        return False
-    if _is_latin(likely[0]) != _is_latin(text):  # a reader of the target could not use a copy
-        return True
-    is_common_word = str(word.key).islower() and not text.islower()
-    return kind != Kind.PERSON and (kind == Kind.NAME_PART or not is_common_word)
 
 
 def _is_latin(word: str) -> bool:

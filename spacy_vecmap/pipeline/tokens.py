@@ -10,7 +10,9 @@ from spacy.tokens import Doc
 
 COLUMNS = ["ORTH", "NORM", "LEMMA", "IDX", "POS", "ENT_TYPE", "SENT_START", "SHAPE", "IS_LOWER"]
 PROPN, NOUN = get_string_id("PROPN"), get_string_id("NOUN")
-PERSON, PER = get_string_id("PERSON"), get_string_id("PER")
+PEOPLE = np.array([get_string_id(label) for label in ("PERSON", "PER")], np.uint64)
+PLACES_AND_TIMES = np.array([get_string_id(label) for label in ("", "GPE", "LOC", "DATE", "NORP", "LANGUAGE")], np.uint64)
+"""Entity labels of names that languages spell in their own ways, and the lack of any label."""
 OPENERS = np.array([get_string_id(mark) for mark in [*'.!?:…"“„«»‘(\n。', "\n\n"]], np.uint64)
 """Tokens after which a capital says nothing."""
 
@@ -21,8 +23,8 @@ class Kind(IntEnum):
     """The first word of a sentence, whose capital may not be its own."""
     NAME = 2
     """A name by itself, such as Apple: what its lower-case twin means is beside the point."""
-    NAME_PART = 3
-    """A title or part of a longer name, such as the Sea in Black Sea."""
+    DESCRIPTIVE_NAME = 3
+    """A place, a date, a title, or part of a longer name, such as the Sea in Black Sea."""
     PERSON = 4
 
 
@@ -44,7 +46,7 @@ class Tokens:
         is_first = np.zeros(len(table) + 1, bool)
         is_first[doc_starts] = True
         is_first, is_last = is_first[:-1], is_first[1:]
-        after_opener = np.roll((orth[:, None] == OPENERS).any(axis=1), 1)
+        after_opener = np.roll(_among(orth, OPENERS), 1)
         opens = is_first | (sentence_start == 1) | after_opener
 
         kinds = np.where(opens & (pos != NOUN), Kind.OPENING, Kind.WORD)
@@ -56,8 +58,12 @@ class Tokens:
             kinds[untagged & capital[inverse] & (~opens | (entity != 0))] = Kind.NAME
         proper = pos == PROPN
         has_company = (np.roll(proper, 1) & ~is_first) | (np.roll(proper, -1) & ~is_last)
-        kinds[proper] = np.where(has_company | (entity == 0), Kind.NAME_PART, Kind.NAME)[proper]
-        kinds[(proper | untagged) & ((entity == PERSON) | (entity == PER))] = Kind.PERSON
+        kinds[proper] = np.where(has_company | _among(entity, PLACES_AND_TIMES), Kind.DESCRIPTIVE_NAME, Kind.NAME)[proper]
+        kinds[(proper | untagged) & _among(entity, PEOPLE)] = Kind.PERSON
 
         keys = list(zip(orth.tolist(), norm.tolist(), lemma.tolist(), kinds.tolist(), strict=True))
         return cls(keys, offsets.tolist(), doc_starts, is_first | (sentence_start == 1))
+
+
+def _among(hashes: np.ndarray, few: np.ndarray) -> np.ndarray:
+    return (hashes[:, None] == few).any(axis=1)

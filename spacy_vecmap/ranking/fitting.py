@@ -195,11 +195,17 @@ def _dictionary(
     pairs = given.pairs if given else []
     positions = candidates.lexicon.positions
     rows = [positions.get(target.owner(right), NO_ROW) for _, right in pairs]
+    targets = [right.key for _, right in pairs]
+    if given and not given.is_cased:  # show hund as Hund
+        targets = [
+            key if row == NO_ROW or key != candidates.keys[row] else candidates.keys[candidates.meanings[row]]
+            for key, row in zip(targets, rows, strict=True)
+        ]
     # Pairs that a map cannot learn from are likely out of step with each other.
     is_doubtful = diagnosis.is_at_chance(held_out, len(candidates.keys))
     return Dictionary(
         sources=[left.key for left, _ in pairs],
-        targets=[right.key for _, right in pairs],
+        targets=targets,
         rows=np.array(rows, np.int32),
         score=UNTRUSTED if is_doubtful else 1.0,
     )

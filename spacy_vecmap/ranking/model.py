@@ -108,11 +108,11 @@ class Model:
             queries = self.retriever.project(np.array([word.vector for word in words]))
             return GEOMETRIC[self.retrieval](self.retriever, queries, k)
         length = SHORTLIST if k <= SHORTLIST * 2 // 3 else k * 3 // 2  # variants and junk drop out
-        rows, evidence = shortlist_evidence(
+        _, evidence = shortlist_evidence(
             self.retriever, self.candidates, self.reranker.reference, words, length
         )
         ordered = Ordered.by(self.reranker.ranker, evidence)
-        rows = np.where(ordered.valid, ordered.arrange(rows), NO_ROW)
+        rows = np.where(ordered.valid, ordered.arrange(evidence.same), NO_ROW)
         return Neighbours(rows[:, :k], self.reranker.calibration.scores(ordered)[:, :k])
 
     def answers(self, words: Sequence[Word], ranked: Neighbours) -> dict[Key, Answer]:

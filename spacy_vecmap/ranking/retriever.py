@@ -19,7 +19,7 @@ SHORTLIST = 32
 SAME_SPELLING = 2  # places on a shortlist for candidates that are spelt like the source word
 RIVALS = 3
 CSLS_NEIGHBOURS = 10
-SAME_MEANING = 0.5  # the cosine from which two case variants count as one word
+SAME_MEANING, FUNCTION_WORDS = 0.85, 100
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,23 @@ class Candidates:
         for start in range(0, len(variants), BLOCK):
             rows = np.array(variants[start : start + BLOCK]).T
             a, b = (target.centre(selection.space.vectors(side)) for side in rows)
-            alike = np.einsum("ij,ij->i", a, b) >= SAME_MEANING
+            alike = _mean_the_same(np.einsum("ij,ij->i", a, b), rows, len(keys))
             np.minimum.at(meanings, rows[1, alike], rows[0, alike])
         return cls(keys, spellings, meanings[meanings])
 
     @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon(self.keys)
+
+
+def _mean_the_same(cosines: np.ndarray, ranks: np.ndarray, size: int) -> np.ndarray:
+    """Case variants differ in meaning if they lie apart and both are common: Essen and essen.
+
+    A far rarer one is a slip (hund), or a function word that opens a sentence (Und).
+    """
+    rarer = (ranks[1] + 1) / (ranks[0] + 1)
+    opens_sentences = (ranks[0] < FUNCTION_WORDS) & (rarer >= 10) & (size > 50 * FUNCTION_WORDS)
+    return opens_sentences | (cosines + 0.2 * np.log(np.minimum(rarer, 20)) >= SAME_MEANING)
 
 
 @dataclass(frozen=True)

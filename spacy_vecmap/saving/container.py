@@ -51,8 +51,12 @@ def write_folder(path: Path, state: Any, arrays: Arrays) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         raise
     (folder / MANIFEST).replace(path / MANIFEST)
+    remove_old_data(path, keep=folder.name)
+
+
+def remove_old_data(path: Path, keep: str) -> None:
     for old in path.iterdir():
-        if DATA_FOLDER.fullmatch(old.name) and old != folder:
+        if DATA_FOLDER.fullmatch(old.name) and old.name != keep:
             shutil.rmtree(old, ignore_errors=True)
 
 

@@ -1,0 +1,50 @@
+"""`spacy-vecmap fit`: a pipeline from a spaCy source, and a plain map from a vector file."""
+
+from pathlib import Path
+from typing import Any
+
+from spacy_vecmap.faces.files import check_pipeline_output, save_pipeline
+from spacy_vecmap.inputs.dictionary import read_pairs
+from spacy_vecmap.inputs.sides import as_space
+from spacy_vecmap.matrix import TranslationMatrix
+from spacy_vecmap.ranking.report import FitReport
+from spacy_vecmap.saving.container import check_writable
+
+
+def fit_and_save(
+    source: str,
+    target: str,
+    pairs: Path | None,
+    output: Path,
+    prefix: str,
+    texts: Path | None,
+    settings: dict[str, Any],
+) -> FitReport:
+    if pairs:
+        read_pairs(pairs, settings["encoding"])  # a bad file should not wait for the vectors
+    if Path(source).is_file():
+        if texts or prefix:
+            raise ValueError(
+                f"--texts and --prefix need a spaCy pipeline as the source, not {source}."
+            )
+        check_writable(output)
+        matrix = TranslationMatrix(source, target, **settings)
+        report = matrix.train(pairs)
+        matrix.save(output)
+        return report
+
+    import spacy
+
+    from spacy_vecmap.inputs.spacy_tables import find_pipeline
+
+    nlp, name = spacy.load(find_pipeline(source)), prefix + "vecmap"
+    check_pipeline_output(output, as_space(nlp, settings["source_words"]))
+    config = {"prefix": prefix, **({"context": "rnn"} if texts else {})}
+    if name in nlp.component_names:
+        nlp.remove_pipe(name)
+    pipe: Any = nlp.add_pipe("vecmap", name, config=config)
+    report = pipe.fit(target, pairs, **settings)
+    if texts:
+        pipe.fit_context(texts)
+    save_pipeline(nlp, output)
+    return report
