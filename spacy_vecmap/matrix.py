@@ -15,10 +15,10 @@ from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.matching import match, refuse_swapped
 from spacy_vecmap.inputs.sides import Side, WordList, as_space
 from spacy_vecmap.inputs.space import Space
-from spacy_vecmap.ranking import fitting
 from spacy_vecmap.ranking.evaluation import Evaluation
 from spacy_vecmap.ranking.model import Candidate
 from spacy_vecmap.ranking.report import FitReport
+from spacy_vecmap.ranking.settings import Settings
 from spacy_vecmap.ranking.similarity import Text, similarity
 from spacy_vecmap.ranking.translator import Translator
 from spacy_vecmap.saving.contents import Saved, SavedSpace, find_map
@@ -51,7 +51,7 @@ class TranslationMatrix:
         target_words: WordList | None = None,
         encoding: str | None = None,
     ) -> None:
-        self.settings = fitting.Settings(method, retrieval, max_candidates, _seed(random_state))
+        self.settings = Settings(method, retrieval, max_candidates, _seed(random_state))
         self.source_lang_vec, self.target_lang_vec = source_lang_vec, target_lang_vec
         self.encoding = encoding
         self.report: FitReport | None = None
@@ -66,9 +66,11 @@ class TranslationMatrix:
 
     def train(self, word_pairs: WordPairs | None = None) -> FitReport:
         """Fit on pairs, a mapping or a file. With none, start from shared keys or structure."""
+        from spacy_vecmap.ranking.fitting import fit  # SciPy takes half a second to import
+
         source, target = self._source, self._target_space()
         given = None if word_pairs is None else match(word_pairs, source, target, self.encoding)
-        model, self.report = fitting.fit(source, target, given, self.settings)
+        model, self.report = fit(source, target, given, self.settings)
         self._translator, self._last_replacement = Translator(model, source), None
         for problem in self.report.problems:
             warnings.warn(problem, stacklevel=2)
@@ -222,7 +224,9 @@ class TranslationMatrix:
                     f"Expected replacement vectors of width {width}, found {space.width}."
                 )
         if spaces[1] is not None:
-            model = fitting.retargeted(model, self._source, spaces[1], self.settings)
+            from spacy_vecmap.ranking.fitting import retargeted
+
+            model = retargeted(model, self._source, spaces[1], self.settings)
         translator = Translator(model, self._source if spaces[0] is None else spaces[0])
         self._last_replacement = source, target, translator
         return translator

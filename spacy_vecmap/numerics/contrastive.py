@@ -20,7 +20,9 @@ class Schedule:
 
 
 TWO_SIDED = Schedule()
-ONE_SIDED = Schedule(steps=50, negatives=2048, rate=0.008, temperature=0.04, dropout=0.2)
+ONE_SIDED = Schedule(
+    steps=40, batch=768, negatives=2560, rate=0.005, temperature=0.04, dropout=0.25
+)
 
 
 def cross_entropy(

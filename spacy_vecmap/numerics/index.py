@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spacy_vecmap.numerics.search import Neighbours, Rows, top_k
+from spacy_vecmap.numerics.threads import side_by_side
 
 GRID = 2.0**-11
 """Unit vectors rounded to this step have products that float32 holds exactly. The order of a sum
 then cannot matter, so answers do not depend on the batch, the threads or the BLAS library."""
 BLOCK = 4096
 WIDTHS = (80, 96, 112, 128, 160, 192, 256)
-OVERSAMPLING = 4
-RECALL = 0.995  # of the exact top 10, on the probes; the promise to users is 0.99
+OVERSAMPLING = 6
+RECALL = 0.993  # of the exact top 10, on the probes; the promise to users is 0.99
 
 
 def on_grid(vectors: np.ndarray) -> np.ndarray:
@@ -41,11 +42,14 @@ class Index:
         step = float(2 ** np.ceil(np.log2(largest / 127)))
         head = np.zeros((len(raw), 1 + split), np.float32)
         tail = np.empty((len(raw), sample.shape[1] - split), np.int8)
-        for start in range(0, len(raw), BLOCK):
+
+        def fill(start: int) -> None:
             block = slice(start, start + BLOCK)
             vectors = project(raw[block]) if start else sample
             head[block, 1:] = on_grid(vectors[:, :split]) if head_width else vectors
             tail[block] = np.rint(vectors[:, split:] / step).clip(-127, 127)
+
+        side_by_side(fill, range(0, len(raw), BLOCK))
         return cls(head, tail, step)
 
     def __len__(self) -> int:

@@ -5,6 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
+from spacy_vecmap.numerics.threads import side_by_side
+
 QUERIES_PER_BLOCK = 512
 SCORES_PER_TILE = 1 << 21  # 8 MB, which stays in the processor's cache
 MAX_ROWS_PER_TILE = 1 << 18
@@ -36,7 +38,7 @@ def top_k(queries: np.ndarray, table: Rows, k: int) -> Neighbours:
     """The k rows of the table with the largest product with each of the queries (n, width)."""
     k = min(k, len(table))
     blocks = np.array_split(queries, -(-len(queries) // QUERIES_PER_BLOCK))
-    return Neighbours.joined([_top_k_of_block(block, table, k) for block in blocks])
+    return Neighbours.joined(side_by_side(lambda block: _top_k_of_block(block, table, k), blocks))
 
 
 def _top_k_of_block(queries: np.ndarray, table: Rows, k: int) -> Neighbours:

@@ -112,12 +112,16 @@ class Reader:
     def _as_name(self, text: str, kind: int, answer: Answer) -> Answer:
         """A name keeps its spelling, unless the map has good evidence of another."""
         words = list(map(str, answer.words))
-        likely = [w for w, score in zip(words, answer.scores, strict=True) if score >= GOOD_EVIDENCE]
+        likely = [
+            w for w, score in zip(words, answer.scores, strict=True) if score >= GOOD_EVIDENCE
+        ]
         if fold(text) in map(fold, likely):
             return self._copy_first(text, answer)
         if likely and _is_latin(likely[0]) != _is_latin(text):  # the reader could not use a copy
             return answer
-        if kind == Kind.DESCRIPTIVE_NAME or (kind != Kind.PERSON and not self._is_also_a_word(text)):
+        if kind == Kind.DESCRIPTIVE_NAME or (
+            kind != Kind.PERSON and not self._is_also_a_word(text)
+        ):
             if likely:
                 return answer
             for i, word in enumerate(words[:3]):

@@ -11,7 +11,9 @@ from spacy.tokens import Doc
 COLUMNS = ["ORTH", "NORM", "LEMMA", "IDX", "POS", "ENT_TYPE", "SENT_START", "SHAPE", "IS_LOWER"]
 PROPN, NOUN = get_string_id("PROPN"), get_string_id("NOUN")
 PEOPLE = np.array([get_string_id(label) for label in ("PERSON", "PER")], np.uint64)
-PLACES_AND_TIMES = np.array([get_string_id(label) for label in ("", "GPE", "LOC", "DATE", "NORP", "LANGUAGE")], np.uint64)
+PLACES_AND_TIMES = np.array(
+    [get_string_id(label) for label in ("", "GPE", "LOC", "DATE", "NORP", "LANGUAGE")], np.uint64
+)
 """Entity labels of names that languages spell in their own ways, and the lack of any label."""
 OPENERS = np.array([get_string_id(mark) for mark in [*'.!?:…"“„«»‘(\n。', "\n\n"]], np.uint64)
 """Tokens after which a capital says nothing."""
@@ -58,7 +60,9 @@ class Tokens:
             kinds[untagged & capital[inverse] & (~opens | (entity != 0))] = Kind.NAME
         proper = pos == PROPN
         has_company = (np.roll(proper, 1) & ~is_first) | (np.roll(proper, -1) & ~is_last)
-        kinds[proper] = np.where(has_company | _among(entity, PLACES_AND_TIMES), Kind.DESCRIPTIVE_NAME, Kind.NAME)[proper]
+        kinds[proper] = np.where(
+            has_company | _among(entity, PLACES_AND_TIMES), Kind.DESCRIPTIVE_NAME, Kind.NAME
+        )[proper]
         kinds[(proper | untagged) & _among(entity, PEOPLE)] = Kind.PERSON
 
         keys = list(zip(orth.tolist(), norm.tolist(), lemma.tolist(), kinds.tolist(), strict=True))

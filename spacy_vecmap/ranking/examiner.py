@@ -7,22 +7,25 @@ fold of the pairs is answered by a map fitted on the others.
 from dataclasses import dataclass, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from spacy_vecmap.inputs.space import Selection
 from spacy_vecmap.numerics.linear import LinearMap
+from spacy_vecmap.numerics.threads import side_by_side
 from spacy_vecmap.ranking import features
 from spacy_vecmap.ranking.calibration import Calibration, Ordered
 from spacy_vecmap.ranking.evaluation import CUTOFFS, Evaluation
 from spacy_vecmap.ranking.features import Evidence
 from spacy_vecmap.ranking.geometry import GEOMETRIC
+from spacy_vecmap.ranking.learning import CAUTIOUS, calibrate, learn
 from spacy_vecmap.ranking.model import Reranker, shortlist_evidence
 from spacy_vecmap.ranking.problem import Problem, Quiz
-from spacy_vecmap.ranking.ranker import Ranker, learn
+from spacy_vecmap.ranking.ranker import Ranker
 from spacy_vecmap.ranking.recipes import Recipe
 from spacy_vecmap.ranking.retriever import Candidates, Retriever
 
-FEW_WORDS = 150  # with fewer, induced pairs teach the ranker first
-INDUCED_WORDS = 2000
+FEW_WORDS = 150  # too few to teach the ranker much; then induced pairs teach it first
+INDUCED_WORDS, WEAK_MAP_PAIRS = 3000, 500
 INDUCED_TRUST = 0.8  # roughly the share of mutual neighbours that are translations
 BESIDE_GEOMETRY = features.FREQUENCY + features.SPELLING + features.SHAPE
 
@@ -45,23 +48,27 @@ class Examiner:
             return None, self._geometric(retrieval, folds[0], unseen_map) if folds else None
         reference = self.problem.reference_spellings()
         ranker = Ranker.geometric()
-        if sum(map(len, folds)) < FEW_WORDS and len(self.recipe.induced):
+        if sum(map(len, folds)) < FEW_WORDS and len(self.recipe.induced) >= FEW_WORDS:
             ranker += self._lessons_of_induced_pairs(reference)
         if not folds:
             return Reranker(ranker, self._cautious_calibration(ranker, reference), reference), None
 
-        test, test_right = self._marked(folds[0], self._blind(folds[0], unseen_map), reference)
-        parts = [self._marked(quiz, self._blind(quiz), reference) for quiz in folds[1:]]
-        prior = ranker
-        if parts:
-            ranker = learn(prior, *_joined(parts), self.rng)
-        is_better = ranker.loss(test, test_right) < prior.loss(test, test_right)
-        ordered = Ordered.by(ranker if is_better else prior, test)
-        ranker = (
-            learn(prior, *_joined([*parts, (test, test_right)]), self.rng) if is_better else prior
-        )
+        def sit(fold: int) -> tuple[Evidence, np.ndarray]:
+            retriever = self._blind(folds[fold], None if fold else unseen_map)
+            return self._marked(folds[fold], retriever, reference)
 
-        calibration = Calibration.fit(ordered, test_right)
+        parts, prior, seeds = side_by_side(sit, range(len(folds))), ranker, self.rng.spawn(2)
+        test, test_right = parts[0]
+        ranker, blind = side_by_side(
+            lambda skip: (
+                learn(prior, *_joined(parts[skip:]), seeds[skip]) if parts[skip:] else prior
+            ),
+            (0, 1),
+        )
+        if blind.loss(test, test_right) >= prior.loss(test, test_right):
+            ranker = blind = prior
+        ordered = Ordered.by(blind, test)
+        calibration = calibrate(ordered, test_right)
         right = ordered.arrange(test_right) & ordered.valid
         held_out = _evaluation(folds[0], right, calibration.scores(ordered), calibrated=True)
         return Reranker(ranker, calibration, reference), held_out
@@ -92,16 +99,25 @@ class Examiner:
         return _evaluation(quiz, right, found.scores, calibrated=False)
 
     def _lessons_of_induced_pairs(self, reference: np.ndarray) -> Ranker:
-        """Geometry chose these pairs, so they can teach only what frequency and spelling add."""
-        quiz = self.problem.quiz(self.rng.permutation(self.recipe.induced)[:INDUCED_WORDS])
-        evidence, right = self._marked(quiz, self.retriever, reference)
-        return learn(Ranker.geometric(0), evidence, right, self.rng, BESIDE_GEOMETRY, hidden=False)
+        """Geometry chose these pairs, so they can teach only what frequency and spelling add.
+
+        A weak map draws the shortlists, so that geometry's choice does not always lead them.
+        """
+        induced = self.rng.permutation(self.recipe.induced)
+        split = min(WEAK_MAP_PAIRS, len(induced) // 2)
+        quiz = self.problem.quiz(induced[split:][:INDUCED_WORDS])
+        weak = self.recipe.closed_form(self.problem.source, self.problem.target, induced[:split])
+        evidence, right = self._marked(quiz, self._blind(quiz, weak), reference)
+        with threadpool_limits(1):  # or NumPy's and SciPy's BLAS threads spin against each other
+            return learn(
+                Ranker.geometric(0), evidence, right, self.rng, BESIDE_GEOMETRY, hidden=False
+            )
 
     def _cautious_calibration(self, ranker: Ranker, reference: np.ndarray) -> Calibration:
         """With no known pair to spare, count an answer as right only if self-learning gave it."""
         induced = self.recipe.induced
         if len(induced) < 8:
-            return Calibration.cautious()
+            return CAUTIOUS
         rows = self.rng.permutation(induced[:, 0].max() + 1)[
             : min(INDUCED_WORDS, len(induced)) // 4
         ]
@@ -113,7 +129,7 @@ class Examiner:
         ]
         quiz = replace(quiz, answers=answers)
         evidence, right = self._marked(quiz, self._blind(quiz), reference)
-        return Calibration.fit(Ordered.by(ranker, evidence), right, INDUCED_TRUST)
+        return calibrate(Ordered.by(ranker, evidence), right, INDUCED_TRUST)
 
 
 def _joined(parts: list[tuple[Evidence, np.ndarray]]) -> tuple[Evidence, np.ndarray]:

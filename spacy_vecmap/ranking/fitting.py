@@ -1,7 +1,10 @@
 """The whole fit: choose a recipe on held-out pairs, refit on all, then learn to rank and score."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +14,15 @@ from spacy_vecmap.inputs.skipped import Skipped
 from spacy_vecmap.inputs.space import Fingerprint, Selection, Space, Word
 from spacy_vecmap.numerics.linear import LinearMap
 from spacy_vecmap.numerics.self_learning import united
+from spacy_vecmap.numerics.threads import side_by_side
 from spacy_vecmap.ranking import diagnosis, recipes, start
 from spacy_vecmap.ranking.calibration import Calibration
 from spacy_vecmap.ranking.evaluation import Evaluation
 from spacy_vecmap.ranking.examiner import Examiner
 from spacy_vecmap.ranking.model import NO_ROW, Dictionary, Model
-from spacy_vecmap.ranking.problem import Problem
+from spacy_vecmap.ranking.one_sided import fit_one_sided
+from spacy_vecmap.ranking.problem import Problem, Quiz
+from spacy_vecmap.ranking.recipes import Recipe
 from spacy_vecmap.ranking.report import FitReport
 from spacy_vecmap.ranking.retriever import (
     CSLS_NEIGHBOURS,
@@ -25,31 +31,12 @@ from spacy_vecmap.ranking.retriever import (
     Candidates,
     Retriever,
 )
+from spacy_vecmap.ranking.settings import Settings
 
-METHODS = ("auto", "least_squares", "sgd", "procrustes", "whitened", "contrastive")
-RETRIEVALS = ("auto", "cosine", "csls", "inverted_rank", "reranked")
 PIPELINE_CANDIDATES = 200_000
 FREQUENCY_PRIOR = 0.03  # cosine for each factor e in rank, if partners' ranks agreed perfectly
-PROBES = 256
+PROBES = 300
 UNTRUSTED = 0.01
-
-
-@dataclass(frozen=True)
-class Settings:
-    method: str = "auto"
-    retrieval: str = "auto"
-    max_candidates: int | None = None
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        for name, value, allowed in (
-            ("method", self.method, METHODS),
-            ("retrieval", self.retrieval, RETRIEVALS),
-        ):
-            if value not in allowed:
-                raise ValueError(f"Unknown {name} {value!r}: choose one of {', '.join(allowed)}.")
-        if self.max_candidates is not None and self.max_candidates < 1:
-            raise ValueError(f"max_candidates must be at least 1, not {self.max_candidates}.")
 
 
 def fit(
@@ -84,9 +71,8 @@ def fit(
         pairs = united(known, recipe.induced)
         bar.update()
 
-        linear = recipe.solve(problem, pairs, rng)
-        w = recipes.translation_matrix(
-            problem, settings.method, linear, pairs, folds[0] if folds else None, rng
+        linear, w = _final_maps(
+            problem, recipe, pairs, folds[0] if folds else None, settings.method, rng
         )
         bar.update()
 
@@ -136,6 +122,27 @@ def fit(
     return model, report
 
 
+def _final_maps(
+    problem: Problem,
+    recipe: Recipe,
+    pairs: np.ndarray,
+    quiz: Quiz | None,
+    method: str,
+    rng: np.random.Generator,
+) -> tuple[LinearMap, np.ndarray]:
+    """The map for retrieval, and W. Three methods leave the target as it is, so their map is W."""
+    if method in ("least_squares", "sgd", "procrustes"):
+        linear = recipe.solve(problem, pairs, rng)
+        return linear, linear.source.matrix
+    first, second = rng.spawn(2)
+    jobs: list[Callable[[], Any]] = [
+        partial(recipe.solve, problem, pairs, first),
+        partial(fit_one_sided, problem, recipe, pairs, quiz, method != "whitened", second),
+    ]
+    linear, w = side_by_side(lambda job: job(), jobs)
+    return linear, w
+
+
 def retargeted(model: Model, source: Space, target: Space, settings: Settings) -> Model:
     """The same map over other candidates, from the space that it was fitted to."""
     problem, selection = (
@@ -177,8 +184,16 @@ def build_retriever(
     if not reranked:
         return retriever.prepared(CSLS_NEIGHBOURS, 0) if retrieval == "csls" else retriever
     retriever = retriever.prepared(RIVALS, FREQUENCY_PRIOR * _rank_agreement(pairs))
-    probes = retriever.project(problem.source.raw[:: len(problem.source) // PROBES + 1])
+    probes = retriever.project(_spread(problem))
     return replace(retriever, index=retriever.index.widened_for(probes, SHORTLIST))
+
+
+def _spread(problem: Problem) -> np.ndarray:
+    """Source vectors from the whole table. Rare words are the hardest for the shortcut."""
+    source = problem.source_words.space
+    if not len(source):
+        return problem.source.raw[:PROBES]
+    return source.vectors(np.unique(np.linspace(0, 1, PROBES) ** 2 * (len(source) - 1)).astype(int))
 
 
 def _rank_agreement(pairs: np.ndarray) -> float:
@@ -198,7 +213,9 @@ def _dictionary(
     targets = [right.key for _, right in pairs]
     if given and not given.is_cased:  # show hund as Hund
         targets = [
-            key if row == NO_ROW or key != candidates.keys[row] else candidates.keys[candidates.meanings[row]]
+            key
+            if row == NO_ROW or key != candidates.keys[row]
+            else candidates.keys[candidates.meanings[row]]
             for key, row in zip(targets, rows, strict=True)
         ]
     # Pairs that a map cannot learn from are likely out of step with each other.

@@ -11,13 +11,14 @@ from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.space import Fingerprint, Word
 from spacy_vecmap.numerics.search import Neighbours
+from spacy_vecmap.numerics.threads import side_by_side
 from spacy_vecmap.ranking.calibration import Calibration, Ordered
 from spacy_vecmap.ranking.features import Evidence, gather_evidence
 from spacy_vecmap.ranking.geometry import GEOMETRIC
 from spacy_vecmap.ranking.ranker import Ranker
 from spacy_vecmap.ranking.retriever import SHORTLIST, Candidates, Retriever
 
-WORDS_PER_BLOCK = 512
+WORDS_PER_BLOCK, SPLIT_FROM = 512, 256
 CELLS_PER_BLOCK = 1 << 21  # merging case variants compares each candidate with each other
 NO_ROW = -1
 
@@ -99,9 +100,17 @@ class Model:
         step = max(
             1, min(WORDS_PER_BLOCK, CELLS_PER_BLOCK // min(k, len(self.candidates.keys)) ** 2)
         )
-        starts = range(0, len(words), step)
-        blocks = progress(starts, "Ranking") if len(starts) > 8 else starts
-        return Neighbours.joined([self._rank(words[i : i + step], k) for i in blocks])
+        if len(words) < SPLIT_FROM and len(words) <= step:
+            return self._rank(words, k)
+        count = 2 * -(-len(words) // (2 * step))  # even blocks, and an even number of them
+        bounds = np.unique(np.linspace(0, len(words), count + 1).astype(int))
+        with progress(None, "Ranking", len(words)) as bar:
+
+            def rank_block(i: int) -> Neighbours:
+                bar.update(bounds[i + 1] - bounds[i])
+                return self._rank(words[bounds[i] : bounds[i + 1]], k)
+
+            return Neighbours.joined(side_by_side(rank_block, range(len(bounds) - 1)))
 
     def _rank(self, words: Sequence[Word], k: int) -> Neighbours:
         if self.reranker is None:

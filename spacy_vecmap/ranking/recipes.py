@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 
 from spacy_vecmap.numerics import contrastive, solvers
-from spacy_vecmap.numerics.linear import LinearMap, unit
-from spacy_vecmap.numerics.search import csls, top_k
+from spacy_vecmap.numerics.linear import LinearMap
+from spacy_vecmap.numerics.search import csls
 from spacy_vecmap.numerics.self_learning import self_learn, united
 from spacy_vecmap.numerics.solvers import Solver
+from spacy_vecmap.numerics.threads import side_by_side
 from spacy_vecmap.ranking.evaluation import reciprocal_ranks
 from spacy_vecmap.ranking.problem import Problem, Quiz
 
@@ -59,16 +60,19 @@ def trial(problem: Problem, linear: LinearMap, quiz: Quiz) -> float:
     """Mean reciprocal rank by CSLS among frequent candidates: quick, and good for comparing."""
     reference = linear.source(problem.source.raw[:TRIAL_REFERENCE])
     search = partial(csls, reference=reference)
-    return _trial(problem, quiz, linear.source, linear.target, lambda x, z: search(x, z).rows)
+    return reciprocal_rank(
+        problem, quiz, linear.source, linear.target, lambda x, z: search(x, z).rows
+    )
 
 
-def _trial(
+def reciprocal_rank(
     problem: Problem,
     quiz: Quiz,
     project_source: Callable[[np.ndarray], np.ndarray],
     project_target: Callable[[np.ndarray], np.ndarray],
     search: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> float:
+    """The quiz's mean reciprocal rank among the frequent candidates and its own answers."""
     partners = problem.pairs[np.isin(problem.pairs[:, 0], quiz.rows), 1]
     pool = np.union1d(np.arange(min(TRIAL_CANDIDATES, len(problem.target))), partners)
     queries = project_source(problem.source.raw[quiz.rows])
@@ -80,18 +84,14 @@ def _trial(
 def best_closed_form(problem: Problem, method: str, folds: list[Quiz]) -> tuple[Recipe, float]:
     """The method's best closed form, and its score. The first of equals wins."""
     quizzes = folds[::-1][: -(-TRIAL_WORDS // len(folds[0]))] if folds else []
-    scores = [
-        np.mean(
-            [
-                trial(
-                    problem, solve(problem.source, problem.target, quiz.unseen(problem.pairs)), quiz
-                )
-                for quiz in quizzes
-            ]
-            or [0.0]
+
+    def score(solve: Solver) -> float:
+        maps = (
+            solve(problem.source, problem.target, quiz.unseen(problem.pairs)) for quiz in quizzes
         )
-        for _, solve in CLOSED_FORMS[method]
-    ]
+        return sum(map(partial(trial, problem), maps, quizzes)) / max(len(quizzes), 1)
+
+    scores = side_by_side(score, [solve for _, solve in CLOSED_FORMS[method]])
     best = int(np.argmax(scores))
     return Recipe(*CLOSED_FORMS[method][best], problem.pairs[:0]), float(scores[best])
 
@@ -125,39 +125,3 @@ def improved(
         if method == "contrastive" or trial(problem, refined, quiz) >= score - TOLERANCE:
             return refined_recipe, refined
     return recipe, linear
-
-
-def translation_matrix(
-    problem: Problem,
-    method: str,
-    linear: LinearMap,
-    pairs: np.ndarray,
-    quiz: Quiz | None,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """The W behind `transform`, which has to work against the target's vectors as they are."""
-    if method in ("least_squares", "sgd", "procrustes"):
-        return linear.source.matrix
-    source, target = problem.source, problem.target
-
-    def regression(pairs: np.ndarray, strength: float) -> np.ndarray:
-        x, z = source.raw[pairs[:, 0]], target.raw[pairs[:, 1]]
-        lengths = np.linalg.norm(x, axis=1, keepdims=True)
-        return solvers.ridge_regression(x / lengths, z / lengths, strength)
-
-    def rotation(pairs: np.ndarray) -> np.ndarray:
-        return solvers.procrustes(source, target, pairs).source.matrix
-
-    def score(w: np.ndarray, quiz: Quiz) -> float:
-        return _trial(problem, quiz, lambda x: unit(x @ w), unit, lambda x, z: top_k(x, z, 10).rows)
-
-    starts = [partial(regression, strength=1e-5), partial(regression, strength=0.5), rotation]
-    scores = [score(start(quiz.unseen(pairs)), quiz) for start in starts] if quiz else [0, 0, 0.1]
-    w = starts[int(np.argmax(scores))](pairs)
-    is_exact = max(scores) > 0.97  # then training could only blur it
-    if method != "whitened" and len(pairs) >= CONTRASTIVE_FROM and not is_exact:
-        refined = contrastive.refine_one_sided(rotation(pairs), source, target, pairs, rng)
-        if not quiz or score(refined, quiz) >= score(w, quiz):
-            w = refined
-    x, z = source.raw[pairs[:, 0]], target.raw[pairs[:, 1]]
-    return w * (np.linalg.norm(z, axis=1).sum() / (np.linalg.norm(x @ w, axis=1).sum() + 1e-30))

@@ -11,6 +11,7 @@ from spacy_vecmap.inputs.space import Selection, Word
 from spacy_vecmap.numerics.index import BLOCK, WIDTHS, Index, on_grid
 from spacy_vecmap.numerics.linear import Cloud, LinearMap
 from spacy_vecmap.numerics.search import Neighbours
+from spacy_vecmap.numerics.threads import side_by_side
 from spacy_vecmap.ranking.spelling import CAPITAL, Spellings
 
 REFERENCE = 10_000  # frequent source words that compete for the candidates
@@ -101,11 +102,10 @@ class Retriever:
 
     def prepared(self, depth: int, frequency_prior: float) -> "Retriever":
         """Find every candidate's rivals, and bias the search against hubs and rare words."""
-        parts = [
-            self.reference.search(self.index.vectors(slice(start, start + BLOCK)), depth, 2 * depth)
-            for start in range(0, len(self.index), BLOCK)
-        ]
-        found = Neighbours.joined(parts)
+        blocks = [slice(start, start + BLOCK) for start in range(0, len(self.index), BLOCK)]
+        found = Neighbours.joined(
+            side_by_side(lambda block: self._nearest_sources(block, depth), blocks)
+        )
         rarity = np.log(np.arange(len(self.index)) / 100 + 1)
         bias = -found.scores.mean(axis=1) / 2 - frequency_prior * rarity
         self.index.head[:, 0] = on_grid(bias) if self.approximate else bias
@@ -121,10 +121,14 @@ class Retriever:
         if self.rivals and reference is None:
             return Neighbours(self.rivals.rows[rows], self.rivals.scores[rows])
         distinct, inverse = np.unique(rows, return_inverse=True)
-        reference = self.reference if reference is None else reference
-        found = reference.search(self.index.vectors(distinct), depth, 2 * depth)
+        found = self._nearest_sources(distinct, depth, reference)
         inverse = inverse.reshape(rows.shape)
         return Neighbours(found.rows[inverse], found.scores[inverse])
+
+    def _nearest_sources(
+        self, rows: slice | np.ndarray, depth: int, reference: Index | None = None
+    ) -> Neighbours:
+        return (reference or self.reference).search(self.index.vectors(rows), depth, 2 * depth)
 
     def shortlist(self, words: Sequence[Word], candidates: Candidates, k: int) -> Shortlist:
         """The k nearest candidates, and those spelt like the word wherever they lie."""

@@ -9,7 +9,11 @@ from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.numerics.self_learning import self_learn
 from spacy_vecmap.numerics.structure import seeds_from_structure
 from spacy_vecmap.ranking.problem import Problem
-from spacy_vecmap.ranking.recipes import CLOSED_FORMS, Recipe, best_closed_form
+from spacy_vecmap.ranking.recipes import (
+    CLOSED_FORMS,
+    Recipe,
+    best_closed_form,
+)
 
 MIN_SHARED = 12
 SAME_KEYS_AMONG = 2000
@@ -43,5 +47,6 @@ def induced_recipe(
         seeds, found = seeds_from_structure(problem.source, problem.target, rng)
     if found:
         seeds = self_learn(recipe.closed_form, problem.source, problem.target, seeds, False)
+    # `auto` stays with the closed form: training would only learn the induced pairs' mistakes.
     method = "contrastive" if method == "contrastive" else recipe.method
     return replace(recipe, method=method, induced=seeds), found

@@ -8,9 +8,9 @@ import numpy as np
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.space import Origin, Space
 from spacy_vecmap.inputs.subwords import Subwords
-from spacy_vecmap.ranking.fitting import Settings
 from spacy_vecmap.ranking.model import Model
 from spacy_vecmap.ranking.report import FitReport
+from spacy_vecmap.ranking.settings import Settings
 from spacy_vecmap.ranking.translator import StoredAnswers
 from spacy_vecmap.saving import container
 from spacy_vecmap.saving.codec import Arrays, decode, encode

@@ -1,0 +1,62 @@
+"""What each step adds, on a quarter of the training words that is kept out of the fit."""
+
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from benchmarks.measuring import percent, row, table
+from benchmarks.tasks import pairs, space
+from spacy_vecmap import TranslationMatrix
+from spacy_vecmap.ranking import examiner, features, learning, recipes
+
+
+def without(group: tuple[str, ...]) -> Any:
+    kept = [name for name in features.NAMES if name not in group]
+    return patch.object(examiner, "learn", partial(learning.learn, features=kept))
+
+
+def run(data: Path) -> None:
+    tasks = []
+    for language, size in (("de", "5k"), ("de", "1k"), ("ru", "5k")):
+        test = pairs(data / f"xling/en-{language}.train-5k.tsv")[2::4]
+        given, held = pairs(data / f"xling/en-{language}.train-{size}.tsv"), {a for a, _ in test}
+        tasks.append((space(language), [pair for pair in given if pair[0] not in held], test))
+
+    table(
+        "Ablation, P@1 on held-out training words",
+        "Setting",
+        "en-de, 3,750 pairs",
+        "en-de, 750",
+        "en-ru, 3,750",
+    )
+    steps: list[tuple[str, dict[str, str], Any]] = [
+        (f"`{method}`, `{retrieval}`", {"method": method, "retrieval": retrieval}, nullcontext())
+        for method, retrieval in (
+            ("least_squares", "cosine"),
+            ("whitened", "cosine"),
+            ("whitened", "csls"),
+            ("contrastive", "csls"),
+            ("least_squares", "reranked"),
+            ("procrustes", "reranked"),
+            ("whitened", "reranked"),
+            ("contrastive", "reranked"),
+            ("auto", "auto"),
+        )
+    ]
+    steps += [
+        ("without self-learning", {}, patch.object(recipes, "SELF_LEARNING_BELOW", 0)),
+        ("without frequency", {}, without(features.FREQUENCY)),
+        ("without spelling", {}, without(features.SPELLING + features.RIVALRY)),
+        ("without competition", {}, without(("margin", "lead", *features.RIVALRY))),
+        ("without endings", {}, patch.object(learning, "ENDING_PENALTY", 1e3)),
+        ("without the hidden layer", {}, patch.object(learning, "HIDDEN_UNITS", 0)),
+    ]
+    for label, settings, change in steps:
+        with change:
+            fits = (
+                (TranslationMatrix(space("en"), target, train, **settings), test)
+                for target, train, test in tasks
+            )
+            row(label, *(percent(matrix.evaluate(test).precision_at[1]) for matrix, test in fits))

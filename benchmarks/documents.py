@@ -1,0 +1,160 @@
+"""Candidates in running text, and whole texts across the two languages (en-de)."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from benchmarks.measuring import percent, row, seconds, table
+from benchmarks.tasks import PIPELINES, Gensim, gold_docs, lines, pairs, space, treebank
+from examples import classifier
+from spacy_vecmap.numerics.linear import unit
+from spacy_vecmap.ranking.similarity import weight_of_rank
+
+GROUPS = {"content": {"NOUN", "VERB", "ADJ", "ADV"}, "names": {"PROPN", "NUM"}}
+
+
+def first_candidates(docs: Sequence[Doc]) -> list[list[str]]:
+    return [
+        [str(found[0].word).lower() if found else "" for found in doc._.translations]
+        for doc in docs
+    ]
+
+
+def found_in_reference(firsts: list[list[str]], english: list[Any], german: list[Any]) -> list[str]:
+    """For content words, names and numbers, and the rest: is the first candidate in the German?"""
+    hits: dict[str, list[bool]] = {"content": [], "names": [], "rest": []}
+    for guesses, source, target in zip(firsts, english, german, strict=True):
+        reference = {word.lower() for word, _ in target}
+        for guess, tag in zip(guesses, (tag for _, tag in source if tag != "_"), strict=True):
+            if tag != "PUNCT":
+                group = next((name for name, tags in GROUPS.items() if tag in tags), "rest")
+                hits[group].append(guess in reference)
+    return [percent(np.mean(group)) for group in hits.values()]
+
+
+def unigram_precision(docs: Sequence[Doc], references: list[str]) -> float:
+    """Clipped, ignoring case and punctuation."""
+    tokenizer, matched, total = spacy.blank("de").tokenizer, 0, 0
+    for doc, firsts, reference in zip(docs, first_candidates(docs), references, strict=True):
+        guesses = Counter(
+            g
+            for g, token in zip(firsts, doc, strict=True)
+            if not (token.is_punct or token.is_space)
+        )
+        matched += (guesses & Counter(token.lower_ for token in tokenizer(reference))).total()
+        total += guesses.total()
+    return matched / total
+
+
+def retrieval(similarities: np.ndarray) -> str:
+    return percent(np.mean(similarities.argmax(axis=1) == np.arange(len(similarities))))
+
+
+def run(data: Path) -> None:
+    nlp = spacy.load(PIPELINES["en"])
+    english, german = treebank(data / "pud/en.conllu"), treebank(data / "pud/de.conllu")
+    tagged = list(nlp.pipe(gold_docs(nlp.vocab, english)))
+    captions = list(nlp.pipe(lines(data / "multi30k/test.en.gz")))
+    pipe: Any = nlp.add_pipe("vecmap")
+
+    muse = pairs(data / "muse/en-de.train.txt")
+    pipe.fit(space("de"), muse)
+    table(
+        "pud, muse pairs: first candidate is in the German sentence, %",
+        "",
+        "Content words",
+        "Names, numbers",
+        "Other words",
+    )
+    row("Target", 30, 62, 50)
+    peer, words, found = (
+        Gensim(space("en"), space("de"), muse),
+        list({t.text for d in tagged for t in d}),
+        {},
+    )
+    for start in range(0, len(words), 2000):
+        found |= peer.translate(words[start : start + 2000], 1)
+    firsts = [[str(found.get(token.text, [""])[0]).lower() for token in doc] for doc in tagged]
+    row("gensim", *found_in_reference(firsts, english, german))
+    default = pipe.context
+    for pipe.context in ("none", "cbow", "skipgram"):
+        label = f"`{pipe.context}`" + " (default)" * (pipe.context == default)
+        row(label, *found_in_reference(first_candidates(list(pipe.pipe(tagged))), english, german))
+    pipe.context = default
+    untagged = list(pipe.pipe(gold_docs(nlp.vocab, english)))
+    row("default, with no tagger", *found_in_reference(first_candidates(untagged), english, german))
+
+    pipe.fit(space("de"), data / "xling/en-de.train-5k.tsv")
+    training = seconds(lambda: pipe.fit_context(data / "multi30k/train.de.gz"))
+    table(
+        f"multi30k test, xling 5k pairs (the RNN trains in {training:.0f} s)",
+        "Context",
+        "Clipped unigram precision, %",
+        "µs a token, warm",
+    )
+    for pipe.context in ("none", "cbow", "skipgram", "rnn"):
+        score = unigram_precision(list(pipe.pipe(captions)), lines(data / "multi30k/test.de.gz"))
+        cost = seconds(lambda: list(pipe.pipe(captions))) / sum(map(len, captions))
+        row(f"`{pipe.context}`", percent(score), f"{1e6 * cost:.1f}")
+    pipe.context = default
+
+    target = spacy.load(PIPELINES["de"], enable=[])
+    german_docs = gold_docs(target.vocab, german)
+    sentences(pipe, list(pipe.pipe(tagged)), german_docs)
+    classification(data, nlp, target)
+
+
+def sentences(pipe: Any, english: list[Doc], german: list[Doc]) -> None:
+    table("pud, xling 5k pairs: an English sentence finds its German one among 1,000", "", "%")
+    row("`matrix.similarity` (target 95)", retrieval(pipe.matrix.similarity(english, german)))
+    own, source = unit(np.array([doc.vector for doc in german])), space("en")
+
+    def weighted(doc: Doc) -> np.ndarray:
+        words = [word for token in doc if (word := source.find(token.text))]
+        return pipe.matrix.transform(
+            weight_of_rank(np.array([w.rank for w in words])) @ [w.vector for w in words]
+        )
+
+    for label, pool in (
+        ("`doc._.mapped_vector`, a plain mean", lambda doc: doc._.mapped_vector),
+        (
+            "a mean of unit vectors",
+            lambda doc: unit(np.array([t._.mapped_vector for t in doc])).mean(0),
+        ),
+        ("a mean with frequent words weighted down", weighted),
+    ):
+        row(
+            f"{label}, against `doc.vector`",
+            retrieval(np.array([pool(doc) for doc in english]) @ own.T),
+        )
+
+
+def classification(data: Path, nlp: Language, target: Language) -> None:
+    """Which subject is a caption about? Labels come from keywords in the English caption."""
+    texts = {language: lines(data / f"multi30k/train.{language}.gz") for language in ("en", "de")}
+    labelled = [
+        (i, label) for i, text in enumerate(texts["en"]) if (label := classifier.subject(text))
+    ]
+    train, test = labelled[:-1000], labelled[-1000:]
+    model = classifier.train(
+        [target.make_doc(texts["de"][i]).vector for i, _ in train], [label for _, label in train]
+    )
+    labels = np.array([label for _, label in test])
+    table(
+        "A classifier of five subjects, trained on German `doc.vector`", "Applied to", "Accuracy, %"
+    )
+    row("the commonest class", percent(Counter(labels).most_common(1)[0][1] / len(labels)))
+    row(
+        "German `doc.vector`",
+        percent(
+            np.mean(model([target.make_doc(texts["de"][i]).vector for i, _ in test]) == labels)
+        ),
+    )
+    mapped = [doc._.mapped_vector for doc in nlp.pipe(texts["en"][i] for i, _ in test)]
+    row("English `doc._.mapped_vector`", percent(np.mean(model(mapped) == labels)))

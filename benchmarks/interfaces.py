@@ -1,0 +1,150 @@
+"""Every call that users make, on a small, a usual and a ten-times input."""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import spacy
+
+from benchmarks.measuring import python, row, seconds, table
+from benchmarks.tasks import PIPELINES, keyed_vectors, lines, pairs, space
+from spacy_vecmap import TranslationMatrix
+from spacy_vecmap.faces.files import write_table, write_vectors
+from spacy_vecmap.inputs.dictionary import read_pairs
+from spacy_vecmap.inputs.sides import as_space
+
+
+def timed(label: str, unit: str, sizes: Sequence[int], work: Callable[[int], Any]) -> None:
+    times = [seconds(lambda n=n: work(n), 1 if n > 100 else 3) for n in sizes]
+    row(label, ", ".join(f"{n:,}" for n in sizes) + f" {unit}", *(f"{1e3 * t:,.1f}" for t in times))
+
+
+def run(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        library(data, Path(scratch))
+        commands(data, Path(scratch))
+
+
+def library(data: Path, folder: Path) -> None:
+    table("Calls, ms", "Call", "Input", "Small", "Usual", "Ten times")
+    source, target, train = space("en"), space("de"), pairs(data / "xling/en-de.train-5k.tsv")
+    words, test = source.words(60_000)[40_000:], pairs(data / "muse/en-de.train.txt")
+    for n in (50, 5000, 50_000):
+        write_table(zip(source.words(n), target.words(n), strict=True), folder / f"{n}.tsv")
+        for suffix in ("vec", "bin"):
+            write_vectors(keyed_vectors(source, n), folder / f"{n}.{suffix}")
+    timed(
+        "Read a dictionary", "pairs", (50, 5000, 50_000), lambda n: read_pairs(folder / f"{n}.tsv")
+    )
+    timed("Read text vectors", "rows", (50, 5000, 50_000), lambda n: as_space(folder / f"{n}.vec"))
+    timed(
+        "Read binary vectors", "rows", (50, 5000, 50_000), lambda n: as_space(folder / f"{n}.bin")
+    )
+    matrix = TranslationMatrix(source, target)
+    timed("`train`", "pairs", (101, 500, 5000), lambda n: matrix.train(train[:n]))
+    sizes = (1, 2000, 20_000)
+    timed("`translate`", "words", sizes, lambda n: matrix.translate(words[:n]))
+    timed("`candidates`", "words", sizes, lambda n: matrix.candidates(words[:n]))
+    timed("`transform`", "vectors", sizes, lambda n: matrix.transform(source.table[:n]))
+    timed("`evaluate`", "pairs", (10, 1400, 14_000), lambda n: matrix.evaluate(test[:n]))
+    english, german = (lines(data / f"multi30k/train.{language}.gz") for language in ("en", "de"))
+    sizes = (1, 500, 5000)
+    timed(
+        "`similarity`",
+        "texts a side",
+        sizes,
+        lambda n: matrix.similarity(*([t.split() for t in side[:n]] for side in (english, german))),
+    )
+
+    nlp = spacy.load(PIPELINES["en"])
+    timed(
+        "`nlp.pipe` without the component", "captions", sizes, lambda n: list(nlp.pipe(english[:n]))
+    )
+    docs = list(nlp.pipe(english[:5000]))
+    pipe: Any = nlp.add_pipe("vecmap")
+    pipe.matrix = matrix
+    nlp.to_disk(folder / "en_de")
+    pipe.fit_context(german[:1000])
+    for pipe.context in ("none", "cbow", "skipgram", "rnn"):
+        list(pipe.pipe(docs[:500] if pipe.context == "rnn" else docs))
+        timed(
+            f"The component, `{pipe.context}`",
+            "captions",
+            sizes,
+            lambda n: list(pipe.pipe(docs[:n])),
+        )
+    pipe.context = "cbow"
+    list(pipe.pipe(docs))
+    timed("`doc._.translations`", "captions", sizes, lambda n: [d._.translations for d in docs[:n]])
+    timed(
+        "`token._.translations`",
+        "captions",
+        sizes,
+        lambda n: [t._.translations for d in docs[:n] for t in d],
+    )
+    timed(
+        "`doc._.mapped_vector`", "captions", sizes, lambda n: [d._.mapped_vector for d in docs[:n]]
+    )
+    timed(
+        "`token._.mapped_vector`",
+        "captions",
+        sizes,
+        lambda n: [t._.mapped_vector for d in docs[:n] for t in d],
+    )
+    table("Whole operations, s", "Operation", "Time")
+    row("`matrix.save`", f"{seconds(lambda: matrix.save(folder / 'map')):.1f}")
+    row(
+        "`TranslationMatrix.load`", f"{seconds(lambda: TranslationMatrix.load(folder / 'map')):.1f}"
+    )
+    row(
+        "`from spacy_vecmap import TranslationMatrix`",
+        f"{seconds(lambda: python('-c', 'from spacy_vecmap import TranslationMatrix')):.1f}",
+    )
+
+
+def commands(data: Path, folder: Path) -> None:
+    pipeline, sides = folder / "en_de", (PIPELINES["en"], PIPELINES["de"])
+    train, corpus = ("--pairs", data / "xling/en-de.train-5k.tsv"), data / "multi30k/train.en.gz"
+    for label, *arguments in (
+        ("--help", "--help"),
+        ("demo", "demo"),
+        ("fit, two lg pipelines", "fit", *sides, *train, "--output", folder / "fitted"),
+        ("translate, one word", "translate", pipeline, "dog"),
+        ("evaluate, 2,000 pairs", "evaluate", pipeline, data / "xling/en-de.test.tsv"),
+        (
+            "annotate, 29,000 captions",
+            "annotate",
+            pipeline,
+            corpus,
+            "--output",
+            folder / "one.jsonl",
+        ),
+        (
+            "annotate, the same with --processes 2",
+            "annotate",
+            pipeline,
+            corpus,
+            "--processes",
+            2,
+            "--output",
+            folder / "two",
+        ),
+        ("export, a dictionary", "export", pipeline, "--output", folder / "out.tsv"),
+        ("export, all vectors", "export", pipeline, "--output", folder / "out.bin"),
+        ("audit, 5,000 pairs", "audit", *sides, *train),
+        (
+            "vectors, 29,000 captions",
+            "vectors",
+            corpus,
+            "--lang",
+            "en",
+            "--output",
+            folder / "out.vec",
+        ),
+        ("plot", "plot", pipeline, "--output", folder / "out.png"),
+    ):
+        row(
+            f"`spacy-vecmap` {label}",
+            f"{seconds(lambda a=arguments: python('-m', 'spacy_vecmap', *a)):.1f}",
+        )

@@ -1,0 +1,108 @@
+"""Word translation with default settings, beside gensim."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measuring import measure, percent, row, table
+from benchmarks.tasks import CANDIDATES, Gensim, answers_of, keyed_vectors, pairs, precision, space
+from spacy_vecmap import TranslationMatrix
+from spacy_vecmap.inputs.dictionary import Pair
+from spacy_vecmap.inputs.space import Space
+from spacy_vecmap.numerics.linear import unit
+from spacy_vecmap.numerics.search import top_k
+
+TASKS = [  # languages, dictionary, target for P@1
+    ("en-de", "xling 5k", 62),
+    ("en-de", "xling 1k", 57),
+    ("en-de", "none", 54),
+    ("en-de", "muse", 82),
+    ("en-ru", "xling 5k", 50),
+    ("ja-en", "muse", 36),
+    ("en-fr", "xling 5k", ""),
+    ("en-es", "muse", ""),
+    ("en-fi", "xling 5k", ""),
+    ("en-ja", "muse", ""),
+]
+
+
+def task(data: Path, languages: str, dictionary: str) -> tuple[list[Pair] | None, list[Pair]]:
+    if dictionary == "muse":
+        return pairs(data / f"muse/{languages}.train.txt"), pairs(
+            data / f"muse/{languages}.test.txt"
+        )
+    train = (
+        None
+        if dictionary == "none"
+        else pairs(data / f"xling/{languages}.train-{dictionary[-2:]}.tsv")
+    )
+    return train, pairs(data / f"xling/{languages}.test.tsv")
+
+
+def run(data: Path) -> None:
+    table(
+        "Word translation, %",
+        "Task",
+        "Dictionary",
+        "gensim P@1",
+        "P@1",
+        "Target",
+        "P@10",
+        "Calibration error",
+        "Fit, s",
+        "Chosen",
+    )
+    for languages, dictionary, goal in TASKS:
+        source, target = map(space, languages.split("-"))
+        train, test = task(data, languages, dictionary)
+        peer = train and percent(
+            precision(Gensim(source, target, train).translate(list(answers_of(test))), test)
+        )
+        matrix = TranslationMatrix(source, target)
+        fit, result = measure(lambda m=matrix, t=train: m.train(t)), matrix.evaluate(test)
+        scores = percent(result.precision_at[1]), goal, percent(result.precision_at[10])
+        error = f"{result.calibration_error:.3f}"
+        row(
+            languages,
+            dictionary,
+            peer or "cannot",
+            *scores,
+            error,
+            f"{fit.seconds:.1f}",
+            fit.result.method,
+        )
+        if goal == 62:
+            main, main_test = matrix, test
+
+    result = main.evaluate(main_test)
+    table("Confidence and transform, en-de xling 5k", "Measure", "Result", "Target")
+    half = next(threshold for threshold in result.thresholds if threshold.coverage >= 0.499)
+    row("Precision of the more confident half, %", percent(half.precision), 85)
+    row("Expected calibration error", f"{result.calibration_error:.3f}", 0.05)
+    row("P@1 of `transform` and a plain cosine, %", percent(plain_cosine(main, main_test)), 48)
+    scrambled(main_test)
+
+
+def plain_cosine(matrix: TranslationMatrix, test: list[Pair]) -> float:
+    source, target = space("en"), space("de")
+    known = {word: found.vector for word in answers_of(test) if (found := source.find(word))}
+    mapped, keys = matrix.transform(np.array(list(known.values()))), target.words(CANDIDATES)
+    rows = top_k(mapped, unit(target.vectors(slice(CANDIDATES))), 1).rows[:, 0]
+    return precision({word: [keys[row]] for word, row in zip(known, rows, strict=True)}, test)
+
+
+def scrambled(test: list[Pair]) -> None:
+    german = keyed_vectors(space("de"))
+    codes = [f"#{code:x}" for code in np.random.default_rng(0).permutation(len(german))]
+    names = dict(zip(codes, german.index_to_key, strict=True))
+    matrix = TranslationMatrix(space("en"), Space(codes, german.vectors))
+    fit = measure(matrix.train)
+    found = {
+        word: [names[c] for c in codes]
+        for word, codes in matrix.translate(answers_of(test), 10).items()
+    }
+    table(
+        "No dictionary and scrambled German keys", "Started from", "Found", "P@1", "P@10", "Fit, s"
+    )
+    scores = (percent(precision(found, test, k)) for k in (1, 10))
+    row(fit.result.started_from, not fit.result.problems, *scores, f"{fit.seconds:.1f}")

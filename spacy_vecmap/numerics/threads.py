@@ -1,0 +1,29 @@
+"""Independent pieces of array work, side by side.
+
+BLAS spreads a product over the cores, but the rest of NumPy runs on one. Giving each piece a
+core of its own keeps them all busy. There are as many threads as BLAS was allowed.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import Lock
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+MAX_THREADS = 4  # each holds a block's working memory
+_cores_taken = Lock()
+
+
+def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    if len(items) < 2 or not _cores_taken.acquire(blocking=False):
+        return [function(item) for item in items]
+    try:
+        blas = ThreadpoolController().select(user_api="blas")
+        cores = max((library["num_threads"] for library in blas.info()), default=1)
+        threads = min(cores, len(items), MAX_THREADS)
+        with blas.limit(limits=cores // threads), ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(function, items))
+    finally:
+        _cores_taken.release()
