@@ -5,22 +5,21 @@ import re
 import secrets
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import smart_open
+import srsly
 
 from spacy_vecmap.faces.tables import spreadsheet
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.saving import container
-from spacy_vecmap.saving.contents import Saved
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
     from spacy.language import Language
-
-    from spacy_vecmap.inputs.space import Space
 
 
 @contextmanager
@@ -63,23 +62,22 @@ def refuse_overwriting(output: Path | None, *inputs: str | Path | None) -> None:
             raise ValueError(f"{output} is also an input: choose another output.")
 
 
-def check_pipeline_output(path: Path, source: "Space") -> None:
-    """Allow a new or empty folder, or a pipeline that `fit` made from the same vectors."""
-    maps = [manifest.parent for manifest in path.glob(f"*/{container.MANIFEST}")]
-    if not maps or not (path / "config.cfg").is_file():
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise FileExistsError(
-                f"{path} already holds something that is not a vecmap pipeline: choose a new or "
-                "empty folder."
-            )
+def check_pipeline_output(path: Path, source: Path) -> None:
+    """Allow a new or empty folder, or a vecmap pipeline with the source pipeline's vectors."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
-    with suppress(ValueError):  # a damaged map is a good reason to fit again
-        fingerprint = Saved.from_disk(maps[0]).model.fingerprint
-        if source.checksum(fingerprint.keys) != fingerprint.checksum:
-            raise FileExistsError(
-                f"{path} holds a pipeline with other source vectors ({fingerprint.name}): choose "
-                "another folder, or delete that one first."
-            )
+    if not any(path.glob(f"*/{container.MANIFEST}")) or not (path / "vocab/vectors").is_file():
+        raise FileExistsError(
+            f"{path} already holds something that is not a vecmap pipeline: choose a new or empty "
+            "folder."
+        )
+    tables = (np.load(folder / "vocab/vectors", mmap_mode="r") for folder in (path, source))
+    keys = [srsly.read_msgpack(folder / "vocab/key2row") for folder in (path, source)]
+    if keys[0] != keys[1] or not np.array_equal(next(tables), next(tables), equal_nan=True):
+        raise FileExistsError(
+            f"{path} holds a pipeline with other source vectors: choose another folder, or delete "
+            "that one first."
+        )
 
 
 def save_pipeline(nlp: "Language", path: Path) -> None:

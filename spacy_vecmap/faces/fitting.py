@@ -5,7 +5,6 @@ from typing import Any
 
 from spacy_vecmap.faces.files import check_pipeline_output, save_pipeline
 from spacy_vecmap.inputs.dictionary import read_pairs
-from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.matrix import TranslationMatrix
 from spacy_vecmap.ranking.report import FitReport
 from spacy_vecmap.saving.container import check_writable
@@ -37,8 +36,9 @@ def fit_and_save(
 
     from spacy_vecmap.inputs.spacy_tables import find_pipeline
 
-    nlp, name = spacy.load(find_pipeline(source)), prefix + "vecmap"
-    check_pipeline_output(output, as_space(nlp, settings["source_words"]))
+    folder, name = find_pipeline(source), prefix + "vecmap"
+    check_pipeline_output(output, folder)
+    nlp = spacy.load(folder)
     config = {"prefix": prefix, **({"context": "rnn"} if texts else {})}
     if name in nlp.component_names:
         nlp.remove_pipe(name)

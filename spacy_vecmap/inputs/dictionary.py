@@ -208,5 +208,8 @@ def _first_pair(rows: list[Row]) -> int:
             for _, r in rows[position + 1 :][:1]
             for c in r[:2]
         ]
-        return position + 1 if (named and names != below) or heads_scores else 0
+        if (named and names != below) or heads_scores:
+            return position + 1
+        if " " not in cells[0] + cells[1]:  # only a title, which may hold a comma, can come first
+            break
     return 0

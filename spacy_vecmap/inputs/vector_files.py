@@ -1,7 +1,9 @@
 """The one reader of vector files: word2vec text and binary, GloVe, fastText, gensim's own."""
 
 import codecs
+import shutil
 import struct
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -18,6 +20,7 @@ MAX_ROWS = 10_000_000
 MAX_WIDTH = 20_000
 MAX_LINE = 32 * MAX_WIDTH
 FASTTEXT_MAGIC = struct.pack("<i", 793712314)
+COMPRESSED = {".gz", ".bz2", ".xz"}
 PICKLE_SUFFIXES = {".kv", ".model"}
 
 Row = tuple[bytes, np.ndarray]
@@ -40,7 +43,7 @@ def read_vectors(path: Path, limit: int | None = None) -> Table | Any:
 
 
 def _read(path: Path, limit: int | None) -> Table | Any:
-    suffix = (path.with_suffix("") if path.suffix in (".gz", ".bz2") else path).suffix
+    suffix = (path.with_suffix("") if path.suffix in COMPRESSED else path).suffix
     with smart_open.open(path, "rb") as file:
         first = file.readline(MAX_LINE).removeprefix(codecs.BOM_UTF8)
         fields = first.split()
@@ -55,7 +58,9 @@ def _read(path: Path, limit: int | None) -> Table | Any:
         if width := _trailing_numbers(fields):
             _check_size(1, width)
             return _collect(_text_rows(chain([first], _lines(file)), width, 1), width, None, limit)
-    if first.startswith(FASTTEXT_MAGIC) or (suffix == ".bin" and b"\0\0" in first[:4]):
+        file.seek(0)
+        magic = file.read(4)  # fastText's number or, in its early models, the width
+    if magic == FASTTEXT_MAGIC or (suffix == ".bin" and magic.endswith(b"\0\0")):
         return _load_with_gensim(path, pickled=False)
     if first.startswith(b"\x80") and suffix in PICKLE_SUFFIXES:
         return _load_with_gensim(path, pickled=True)
@@ -67,7 +72,13 @@ def _load_with_gensim(path: Path, pickled: bool) -> Any:
     from gensim.utils import SaveLoad
 
     try:
-        return (SaveLoad.load if pickled else load_facebook_vectors)(str(path))
+        if pickled or path.suffix not in COMPRESSED:
+            return (SaveLoad.load if pickled else load_facebook_vectors)(str(path))
+        # Given a compressed fastText model, gensim takes the compressed bytes for numbers.
+        with tempfile.TemporaryDirectory() as scratch, smart_open.open(path, "rb") as packed:
+            with (unpacked := Path(scratch, "model.bin")).open("wb") as file:
+                shutil.copyfileobj(packed, file)
+            return load_facebook_vectors(str(unpacked))
     except Exception as error:  # gensim reports a cut file by assertion, struct error and more
         raise ValueError(f"it is truncated or damaged ({error!r}); get a new copy") from error
 

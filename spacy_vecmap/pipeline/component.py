@@ -134,9 +134,14 @@ class VecMap:
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
         if self._matrix:
             self._saved().to_disk(Path(path))
+            return
+        Path(path).mkdir(parents=True, exist_ok=True)  # an empty folder stands for no map
+        if any(Path(path).iterdir()):
+            raise FileExistsError(f"{path} holds a map, and this component has none: fit it first.")
 
     def from_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> "VecMap":
-        return self._restore(Saved.from_disk(Path(path))) if Path(path).exists() else self
+        is_unfitted = Path(path).is_dir() and not any(Path(path).iterdir())
+        return self if is_unfitted else self._restore(Saved.from_disk(Path(path)))
 
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
         return self._saved().to_bytes() if self._matrix else b""

@@ -93,7 +93,11 @@ class Window:
             shifts = [shift for shift in range(-WINDOW, WINDOW + 1) if shift]
             neighbours = [vectors[laid_out[places[block] + shift]] for shift in shifts]
             candidates = index.head[passage.rows[passage.slots[block]], 1:]
-            logits[block] += self.evidence(neighbours, candidates)
+            # A function word has no topic for its neighbours to tell.
+            topicality = np.linalg.norm(
+                passage.vectors[passage.slots[block]], axis=1, keepdims=True
+            )
+            logits[block] += np.square(topicality) * self.evidence(neighbours, candidates)
         return np.where(logits < NEVER / 2, NEVER, logits)
 
 

@@ -74,6 +74,14 @@ class Reader:
             is_name = key[3] >= Kind.NAME or (
                 key[3] == Kind.OPENING and self._is_listed_as_name(text, word)
             )
+            if (
+                text.isupper()
+                and word
+                and str(word.key).islower()
+                and len(text) > 2
+                and key[3] == Kind.NAME
+            ):
+                is_name = False  # a common word, shouted
             if text.isspace():
                 answer = NO_ANSWER
             elif is_literal:

@@ -56,7 +56,9 @@ class Tokens:
         if capitals_mark_names and untagged.any():
             shapes, inverse = np.unique(shape, return_inverse=True)
             strings = docs[0].vocab.strings
-            capital = np.array([len(s := strings[h]) > 1 and s[0] == "X" for h in shapes.tolist()])
+            capital = np.array(
+                [strings[h][:1] == "X" and strings[h] != "X" for h in shapes.tolist()]
+            )
             kinds[untagged & capital[inverse] & (~opens | (entity != 0))] = Kind.NAME
         proper = pos == PROPN
         has_company = (np.roll(proper, 1) & ~is_first) | (np.roll(proper, -1) & ~is_last)

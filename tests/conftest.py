@@ -1,0 +1,70 @@
+import sys
+import warnings
+
+import pytest
+from hypothesis import HealthCheck, settings
+from planted import plant
+
+from spacy_vecmap import TranslationMatrix
+from spacy_vecmap.faces.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+NAMED = [
+    ("dog", "Hund"),
+    ("the", "der"),
+    ("cat", "Katze"),
+    ("sees", "sieht"),
+    ("not", "nicht"),
+    ("ice_cream", "Eis"),
+    ("Munich", "München"),
+    ("Baker", "Bäcker"),
+    ("baker", "backen"),
+    ("'s", "ist"),
+    ("<script>", "<script>alert(1)</script>"),
+    ("=SUM(A1)", "=cmd|calc"),
+]
+
+
+@pytest.fixture(scope="session")
+def world():
+    return plant(named=NAMED)
+
+
+@pytest.fixture(scope="session")
+def matrix(world):
+    return TranslationMatrix(world.source, world.target, world.train)
+
+
+@pytest.fixture(scope="session")
+def nlp(world):
+    return world.nlp()
+
+
+@pytest.fixture(scope="session")
+def saved_nlp(nlp, tmp_path_factory):
+    nlp.to_disk(folder := tmp_path_factory.mktemp("saved") / "pipeline")
+    return folder
+
+
+@pytest.fixture
+def command(monkeypatch, capfd):
+    """Run the command in this process. Returns its stdout, or with `fails` its message."""
+
+    def run(*arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", ["spacy-vecmap", *map(str, arguments)])
+        monkeypatch.setattr("warnings.formatwarning", warnings.formatwarning)
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as exit:
+            main()
+        assert bool(exit.value.code) == fails, exit.value.code
+        return exit.value.code if fails else capfd.readouterr().out
+
+    return run

@@ -1,0 +1,69 @@
+from collections import OrderedDict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gensim import models
+from gensim.models.translation_matrix import Space
+from gensim.test.utils import datapath
+from planted import keyed, plant
+
+from spacy_vecmap import TranslationMatrix
+
+pytestmark = pytest.mark.filterwarnings("ignore:The parameter")
+FILES = [
+    datapath(f"{name}.1-10.cbow1_wind5_hs0_neg10_size300_smpl1e-05.txt") for name in ("EN", "IT")
+]
+PLAIN = {"method": "least_squares", "retrieval": "cosine"}
+
+
+@pytest.fixture(scope="module")
+def both():
+    english, italian = map(models.KeyedVectors.load_word2vec_format, FILES)
+    lines = Path(datapath("OPUS_en_it_europarl_train_one2ten.txt")).read_text("utf-8").splitlines()
+    pairs = [tuple(line.split()) for line in lines]
+    return models.TranslationMatrix(english, italian, pairs), TranslationMatrix(
+        english, italian, pairs, **PLAIN
+    )
+
+
+def test_w_and_answers_equal_gensims_on_its_own_files(both):
+    theirs, ours = both
+    words = theirs.source_lang_vec.index_to_key
+    assert np.allclose(ours.translation_matrix, theirs.translation_matrix, atol=1e-5)
+    assert ours.translate(words, 5) == theirs.translate(words, 5)
+    assert type(ours.translate("one")) is OrderedDict
+
+
+def test_globally_corrected_answers_equal_gensims(both):
+    theirs, ours = both
+    words = theirs.source_lang_vec.index_to_key[4:]
+    assert ours.translate(words, 5, 1, 0) == theirs.translate(words, 5, 1, 0)
+    assert ours.translate(words[:2], 5, gc=1, sample_num=3) == ours.translate(
+        words[:2], 5, gc=1, sample_num=3
+    )
+
+
+def test_apply_transmat(both):
+    theirs, ours = both
+    space = Space.build(theirs.source_lang_vec, ["one", "two"])
+    assert ours.apply_transmat(space).index2word == ["one", "two"]
+    assert np.allclose(ours.apply_transmat(space).mat, theirs.apply_transmat(space).mat, atol=1e-4)
+
+
+def test_answers_equal_gensims_on_a_noisy_table():
+    world = plant(1000, noise=1.0)
+    theirs = models.TranslationMatrix(world.source, world.target, world.train)
+    ours = TranslationMatrix(world.source, world.target, world.train, **PLAIN)
+    assert ours.translate(world.words[:200], 3) == theirs.translate(world.words[:200], 3)
+
+
+@pytest.mark.parametrize("settings", [{}, PLAIN, {"retrieval": "csls"}])
+def test_replacement_vectors(world, settings):
+    matrix = TranslationMatrix(world.source, world.target, world.train, **settings)
+    source, target = keyed(["hound"], world.x[:1]), keyed(["Köter", *world.partners[1:]], world.z)
+    assert matrix.translate("hound", 1, source_lang_vec=source) == {"hound": ["Hund"]}
+    assert matrix.translate("dog", 1, target_lang_vec=target) == {"dog": ["Köter"]}
+    assert matrix.translate("dog", 1) == {"dog": ["Hund"]}
+    with pytest.raises(ValueError, match="width 16, found 3"):
+        matrix.translate("dog", source_lang_vec=keyed(["dog"], np.ones((1, 3))))

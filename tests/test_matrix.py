@@ -1,0 +1,281 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+from gensim.models.doc2vec import Doc2Vec, TaggedDocument
+from planted import accuracy, keyed, plant
+
+from spacy_vecmap import Candidate, TranslationMatrix, audit
+
+
+def test_candidates_are_scored_and_cut(matrix):
+    found = matrix.candidates(["dog", "unknown"], topn=3)
+    assert found["unknown"] == []
+    assert [type(candidate) for candidate in found["dog"]] == [Candidate] * 3
+    assert found["dog"][0].word == "Hund"
+    assert 1 > found["dog"][0].score > 0.9 > found["dog"][1].score >= found["dog"][2].score >= 0
+    assert matrix.candidates("dog", min_score=0.5) == {"dog": found["dog"][:1]}
+
+
+def test_answers_do_not_depend_on_the_batch(world, matrix):
+    together = matrix.candidates(world.words)
+    assert all(matrix.candidates(word)[word] == together[word] for word in world.words[::7])
+
+
+def test_generators_mappings_and_nothing(world):
+    pairs = {word: [partner] for word, partner in world.train}
+    for given in (iter(world.train), pairs, np.array(world.train)):
+        matrix = TranslationMatrix(world.source, world.target, given)
+        assert matrix.translate(iter(["dog"]), 1) == {"dog": ["Hund"]}
+    assert matrix.translate([]) == matrix.translate([], gc=1) == {}
+
+
+def test_integer_keys_are_never_row_numbers(world, tmp_path):
+    source, target = keyed(range(1000, 1400), world.x), keyed(np.arange(5000, 5400), world.z)
+    (tmp_path / "pairs.csv").write_text(
+        "".join(f"{1000 + i},{5000 + i}\n" for i in range(100, 400))
+    )
+    TranslationMatrix(source, target, tmp_path / "pairs.csv").save(tmp_path / "map")
+    assert TranslationMatrix.load(tmp_path / "map").translate([1003, 3], 1) == {1003: [5003], 3: []}
+
+
+def test_inputs_are_not_modified(world):
+    source, target = world.source, world.target
+    source.vectors.flags.writeable = target.vectors.flags.writeable = False
+    before = pickle.dumps((source, target))
+    TranslationMatrix(source, target, world.train).translate(world.words)
+    assert pickle.dumps((source, target)) == before
+
+
+def test_own_entries_come_first_but_never_help_evaluate(world):
+    odd = [("dog", world.partners[50]), ("dog", world.partners[60])]
+    matrix = TranslationMatrix(world.source, world.target, world.train + odd)
+    found = matrix.translate("dog", 3)["dog"]
+    assert (set(found[:2]), found[2]) == ({b for _, b in odd}, "Hund")
+    evaluation = matrix.evaluate([*odd, ("cat", "KATZE"), ("unknown", "x"), ("not", "nicht")])
+    assert (evaluation.precision_at[1], evaluation.coverage) == (0.5, 0.75)
+    assert evaluation.seen_in_training == ["dog"]
+    assert "training words, such as dog" in str(evaluation)
+
+
+def test_the_same_random_state_gives_the_same_map():
+    world = plant(800, noise=0.8)
+    a, b, c = (
+        TranslationMatrix(world.source, world.target, world.train, seed, method="contrastive")
+        for seed in (1, 1, 2)
+    )
+    assert np.array_equal(a.translation_matrix, b.translation_matrix)
+    assert a.candidates(world.words) == b.candidates(world.words) != c.candidates(world.words)
+
+
+def test_scores_are_probabilities_and_meaningless_keys_do_no_harm():
+    world = plant(4000, noise=0.7)
+    order = np.random.default_rng(0).permutation(4000)
+    target = keyed(np.array(world.partners)[order].tolist(), world.z[order])
+    result = TranslationMatrix(world.source, target, world.train).evaluate(world.test)
+    plain = TranslationMatrix(world.source, target, world.train, retrieval="csls").evaluate(
+        world.test
+    )
+    assert 0.3 < plain.precision_at[1] < 0.9
+    assert result.precision_at[1] > plain.precision_at[1] - 0.015
+    assert result.calibration_error < 0.06
+
+
+def test_the_ranker_learns_spelling_where_it_means_something():
+    world = plant(2000, noise=1.0)
+    world.partners = [word[:5] + "en" for word in world.words]
+    plain, reranked = (
+        accuracy(
+            TranslationMatrix(world.source, world.target, world.train, retrieval=r), world.test
+        )
+        for r in ("csls", "auto")
+    )
+    assert reranked > plain + 0.25
+
+
+def test_shuffled_pairs_warn_and_score_low(world):
+    shuffled = zip(
+        world.words[:300],
+        np.random.default_rng(0).permutation(world.partners).tolist(),
+        strict=False,
+    )
+    with pytest.warns(UserWarning, match="near chance"):
+        matrix = TranslationMatrix(world.source, world.target, shuffled)
+    assert matrix.report.held_out.precision_at[1] < 0.05
+    assert max(found[0].score for found in matrix.candidates(world.words).values()) < 0.2
+
+
+@pytest.mark.parametrize("pairs", [1, 2, 5, 16, 17])
+@pytest.mark.filterwarnings("ignore:Held-out")
+def test_few_pairs_give_a_finite_map_and_cautious_scores(world, pairs):
+    matrix = TranslationMatrix(world.source, world.target, world.train[:pairs])
+    assert np.abs(matrix.translation_matrix).max() < 10
+    assert "estimate is weak" in str(matrix.report)
+    unseen = matrix.candidates(word for word, _ in world.test)
+    assert max(found[0].score for found in unseen.values()) < 0.8
+
+
+@pytest.mark.parametrize("words", [1, 2, 6])
+@pytest.mark.parametrize("retrieval", ["auto", "cosine", "csls", "inverted_rank"])
+def test_sizes_clamp(words, retrieval):
+    world = plant(words)
+    matrix = TranslationMatrix(world.source, world.target, world.pairs, retrieval=retrieval)
+    assert sorted(matrix.translate(world.words[0], topn=20)[world.words[0]]) == sorted(
+        world.partners
+    )
+
+
+def test_a_large_topn_is_met(matrix):
+    assert len(set(matrix.translate("dog", 100)["dog"])) == 100
+
+
+def test_self_learning_grows_a_few_pairs():
+    world = plant(1000, width=32, noise=0.2)
+    few = world.train[:14]
+    assert (
+        accuracy(TranslationMatrix(world.source, world.target, few, method="whitened"), world.test)
+        < 0.9
+    )
+    assert accuracy(TranslationMatrix(world.source, world.target, few), world.test) > 0.98
+
+
+@pytest.mark.parametrize("shared", [60, 400])
+def test_no_dictionary_starts_from_shared_keys(shared):
+    world = plant()
+    world.partners[:shared] = world.words[:shared]
+    matrix = TranslationMatrix(world.source, world.target)
+    assert matrix.train().started_from == "shared keys"
+    assert accuracy(matrix, world.pairs) > 0.98
+
+
+def clustered(seed, count=500):
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(size=(12, 20)) * rng.uniform(0.3, 1.5, (12, 1))
+    return centres[rng.choice(12, count, p=rng.dirichlet([3] * 12))] + 0.5 * rng.normal(
+        size=(count, 20)
+    )
+
+
+def test_no_shared_keys_starts_from_structure():
+    world, rng = plant(500, 20), np.random.default_rng(1)
+    world.x, order = clustered(0), rng.permutation(500)
+    z = world.x @ np.linalg.qr(rng.normal(size=(20, 20)))[0] + 0.05 * rng.normal(size=(500, 20))
+    matrix = TranslationMatrix(
+        world.source, keyed(np.array(world.partners)[order].tolist(), z[order])
+    )
+    assert (matrix.train().started_from, matrix.report.problems) == ("structure", [])
+    assert accuracy(matrix, world.pairs) > 0.95
+
+
+def test_unrelated_spaces_are_said_to_be_so_even_if_their_keys_coincide():
+    matrix = TranslationMatrix(keyed(range(500), clustered(0)), keyed(range(500), clustered(1)))
+    with pytest.warns(UserWarning, match="No alignment was found"):
+        matrix.train()
+    assert max(found[0].score for found in matrix.candidates(range(500)).values()) <= 0.01
+
+
+def test_the_report(world):
+    given = [*world.train, world.train[0], ("<b>", "Hund"), ("dog", "fehlt")]
+    report = TranslationMatrix(world.source, world.target).train(given)
+    data = json.loads(report.to_json())
+    assert data["pairs_used"] == 200
+    assert {reason: entry["examples"] for reason, entry in data["skipped"].items()} == {
+        "repeated pairs": ["the der"],
+        "source words without a vector": ["<b>"],
+        "target words without a vector": ["fehlt"],
+    }
+    assert "P@1 100.0%" in str(report)
+    assert "&lt;b&gt;" in report._repr_html_()
+
+
+def test_similarity(world, matrix, nlp):
+    english = [nlp(" ".join(world.words[i : i + 5])) for i in (20, 40)] + [[], nlp("unknown")[:]]
+    similarities = matrix.similarity(english, [world.partners[i : i + 5] for i in (40, 20)])
+    assert similarities[0, 1] > 0.95 > similarities[0, 0]
+    assert similarities[1, 0] > 0.95
+    assert not similarities[2:].any()
+    with pytest.raises(TypeError, match="tokenize"):
+        matrix.similarity(["the dog"], [["Hund"]])
+
+
+def test_reverse_and_exports(world, matrix, tmp_path):
+    assert accuracy(matrix.reverse(), [(b, a) for a, b in world.test]) > 0.98
+    assert [(a, b) for a, b, _ in matrix.dictionary(0.5)] == world.pairs
+    assert world.target.similar_by_vector(matrix.mapped_vectors()["dog"])[0][0] == "Hund"
+    matrix.save(tmp_path)
+    loaded = TranslationMatrix.load(tmp_path)
+    with pytest.raises(ValueError, match="target_lang_vec"):
+        loaded.reverse()
+    loaded.target_lang_vec = world.target
+    assert loaded.reverse().translate("Hund", 1) == {"Hund": ["dog"]}
+
+
+def test_doc2vec_models_give_their_documents(world):
+    models = [
+        Doc2Vec(
+            [TaggedDocument(["a"], [i]) for i in range(n)], vector_size=16, min_count=1, epochs=1
+        )
+        for n in (400, 300)
+    ]
+    models[0].dv.vectors[:], models[1].dv.vectors[:] = world.x, world.z[:300]
+    (matrix := TranslationMatrix(*models)).train()
+    assert np.allclose(matrix.transform(models[0].dv[399]), world.z[399], atol=0.25)
+
+
+def test_audit_finds_wrong_pairs_and_drift(world):
+    pairs = world.pairs
+    pairs[0], pairs[2] = ("dog", "Katze"), ("cat", "Hund")
+    findings = audit(world.source, world.target, pairs)
+    assert {(f.source, f.suggestions[0]) for f in findings[:2]} == {
+        ("dog", "Hund"),
+        ("cat", "Katze"),
+    }
+    assert len(findings) == 400
+    drifted = keyed(world.words, np.vstack([-world.z[:1], world.z[1:]]))
+    assert audit(world.source, drifted)[0].source == "dog"
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (
+            lambda w: TranslationMatrix(w.source, w.target, method="best"),
+            ValueError,
+            "choose one of",
+        ),
+        (lambda w: TranslationMatrix(w.x, w.target), TypeError, "ndarray"),
+        (lambda w: TranslationMatrix(w.source, None), TypeError, "NoneType"),
+        (
+            lambda w: TranslationMatrix("no_such_pipeline", w.target),
+            FileNotFoundError,
+            "spacy download",
+        ),
+        (
+            lambda w: TranslationMatrix(w.source, w.target).translate("dog"),
+            ValueError,
+            "not trained",
+        ),
+        (lambda w: TranslationMatrix(w.source, w.target, []), ValueError, "empty"),
+        (lambda w: TranslationMatrix(w.source, w.target, ["ab"]), ValueError, "pair"),
+        (
+            lambda w: TranslationMatrix(w.source, w.target, [("a", "b")]),
+            ValueError,
+            "No usable pair",
+        ),
+        (lambda w: TranslationMatrix(w.target, w.source, w.train), ValueError, "swapped"),
+        (
+            lambda w: TranslationMatrix(w.source, w.target, w.train).transform([1, 2]),
+            ValueError,
+            "width 16",
+        ),
+        (
+            lambda w: TranslationMatrix(w.source, w.target, w.train).translate("dog", 0),
+            ValueError,
+            "topn",
+        ),
+    ],
+)
+def test_mistakes_are_explained(world, call, error, message):
+    with pytest.raises(error, match=message):
+        call(world)

@@ -1,0 +1,188 @@
+import errno
+import itertools
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import spacy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from planted import firsts, pipeline, plant
+
+from spacy_vecmap import TranslationMatrix
+from spacy_vecmap.faces.files import save_pipeline
+from spacy_vecmap.ranking.settings import METHODS, RETRIEVALS
+
+
+@pytest.fixture
+def folder(matrix, tmp_path):
+    matrix.save(tmp_path / "map")
+    return tmp_path / "map"
+
+
+@pytest.fixture(scope="module")
+def other(world):
+    return TranslationMatrix(world.source, world.source, [(word, word) for word in world.words])
+
+
+def dog(path):
+    return TranslationMatrix.load(path).translate("dog", 1)["dog"][0]
+
+
+@settings(max_examples=10)
+@given(st.sampled_from(METHODS), st.sampled_from(RETRIEVALS), st.integers(0, 99))
+def test_save_and_load_change_no_answer(tmp_path, method, retrieval, seed):
+    world = plant(120, 8, 12, noise=0.3, seed=seed)
+    matrix = TranslationMatrix(
+        world.source, world.target, world.train, method=method, retrieval=retrieval
+    )
+    matrix.save(tmp_path / "map")
+    loaded = TranslationMatrix.load(tmp_path / "map")
+    assert loaded.candidates(world.words, 12) == matrix.candidates(world.words, 12)
+    assert np.array_equal(loaded.transform(world.x), matrix.transform(world.x))
+    assert loaded.report == matrix.report
+
+
+def test_format_version_1_still_opens():
+    """The fixture is a pipeline with an RNN, and a plain map, as the first release saved them."""
+    fixture = Path(__file__).parent / "format-1"
+    expected = json.loads((fixture / "expected.json").read_text("utf-8"))
+    for name in ("map", "pipeline"):
+        matrix = TranslationMatrix.load(fixture / name)
+        for word, candidates in matrix.candidates(expected["candidates"], 12).items():
+            assert dict(candidates) == pytest.approx(dict(expected["candidates"][word]), abs=2e-3)
+    assert firsts(spacy.load(fixture / "pipeline")(expected["text"])) == expected["firsts"]
+
+
+def test_a_loaded_map_can_be_moved_and_saved_over_itself(folder):
+    moved = folder.rename(folder.with_name("moved"))
+    loaded = TranslationMatrix.load(moved)
+    loaded.save(moved)
+    assert loaded.translate("dog", 1)["dog"] == [dog(moved)] == ["Hund"]
+    assert len(list(moved.iterdir())) == 2
+
+
+def dies_at(step, work):
+    """Run in a child that is killed at its `step`-th sync, rename or removal."""
+    if (child := os.fork()) == 0:
+        steps = itertools.count()
+
+        def mortal(function):
+            return lambda *a, **k: os._exit(9) if next(steps) == step else function(*a, **k)
+
+        os.fsync, os.unlink, Path.replace = (
+            mortal(os.fsync),
+            mortal(os.unlink),
+            mortal(Path.replace),
+        )
+        try:
+            work()
+        finally:
+            os._exit(0)
+    return os.waitpid(child, 0)[1] != 0
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("is_pipeline", [False, True])
+def test_a_killed_save_leaves_a_whole_map(world, matrix, other, tmp_path, is_pipeline):
+    nlp, new = world.nlp(), pipeline(world.words, world.x)
+    new.add_pipe("vecmap").matrix = other
+    new.to_bytes()
+    save = save_pipeline if is_pipeline else TranslationMatrix.save
+    seen = []
+    for step in itertools.count(0, 3):
+        save(nlp if is_pipeline else matrix, tmp_path / "map")
+        died = dies_at(step, lambda: save(new if is_pipeline else other, tmp_path / "map"))
+        seen.append(dog(tmp_path / "map"))
+        if not died:
+            break
+    assert seen == sorted(seen) and seen.count("Hund") > 3 and seen.count("dog") > 3
+
+
+def test_a_full_disk_leaves_the_earlier_map_and_no_litter(folder, other, monkeypatch):
+    before, calls = sorted(folder.rglob("*")), itertools.count()
+
+    def fsync(descriptor):
+        if next(calls) == 5:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(OSError, match="No space"):
+        other.save(folder)
+    assert (sorted(folder.rglob("*")), dog(folder)) == (before, "Hund")
+
+
+def flipped(data, place):
+    return data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda d: d[: len(d) // 2],
+        lambda d: b"",
+        lambda d: flipped(d, len(d) - 3),
+        lambda d: flipped(d, 22),
+        None,
+    ],
+)
+def test_damage_to_any_file_is_named(folder, damage):
+    for file in [path for path in folder.rglob("*") if path.is_file()]:
+        whole = file.read_bytes()
+        file.write_bytes(damage(whole)) if damage else file.unlink()
+        with pytest.raises((ValueError, FileNotFoundError), match=file.name):
+            TranslationMatrix.load(folder)
+        file.write_bytes(whole)
+    assert dog(folder) == "Hund"
+
+
+def test_damaged_bytes_are_refused(nlp, world):
+    data, pipe = (
+        nlp.get_pipe("vecmap").to_bytes(),
+        pipeline(world.words, world.x).add_pipe("vecmap"),
+    )
+    for damaged in (data[:-100], flipped(data, len(data) // 2)):
+        with pytest.raises(ValueError, match="damaged"):
+            pipe.from_bytes(damaged)
+
+
+def test_a_pipeline_that_lost_its_map_does_not_load(saved_nlp, tmp_path):
+    shutil.rmtree(shutil.copytree(saved_nlp, tmp_path / "copy") / "vecmap")
+    with pytest.raises(FileNotFoundError, match="vecmap.json"):
+        spacy.load(tmp_path / "copy")
+
+
+def test_a_newer_format_is_named(folder):
+    manifest = folder / "vecmap.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
+    with pytest.raises(ValueError, match="version 2.*upgrade"):
+        TranslationMatrix.load(folder)
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("a saved map was unpickled",)
+
+
+def test_loading_runs_no_code(folder):
+    np.save(next(folder.rglob("*.npy")), np.array([Trap()]))
+    with pytest.raises(ValueError, match="damaged"):
+        TranslationMatrix.load(folder)
+
+
+def test_the_users_files_are_safe(matrix, folder, tmp_path):
+    for path in (tmp_path, folder):
+        (path / "notes.txt").write_text("mine")
+    for path in (tmp_path, tmp_path / "notes.txt"):
+        with pytest.raises(FileExistsError, match="something"):
+            matrix.save(path)
+    matrix.save(folder)
+    assert (folder / "notes.txt").read_text() == (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_a_pipeline_does_not_repeat_the_source_vectors(saved_nlp, folder):
+    assert list(folder.rglob("source.table.npy")) and not list(saved_nlp.rglob("source.*"))
