@@ -73,7 +73,7 @@ def run(data: Path) -> None:
         )
         np.save(files[1], unit(peer.z.vectors))
         faiss = float(python("-c", FAISS, *files))
-    del peer
+    peer = None
 
     table("Speed and memory", "Work", "Peer", "Ours", "Ratio", "Target")
     slow = peer_batch.seconds

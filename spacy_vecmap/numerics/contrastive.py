@@ -21,7 +21,7 @@ class Schedule:
 
 TWO_SIDED = Schedule()
 ONE_SIDED = Schedule(
-    steps=40, batch=768, negatives=2560, rate=0.005, temperature=0.04, dropout=0.25
+    steps=40, batch=768, negatives=2560, rate=0.005, temperature=0.033, dropout=0.1
 )
 
 

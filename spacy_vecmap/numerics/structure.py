@@ -1,18 +1,21 @@
 """Seed pairs from the shape of two spaces alone (Artetxe, Labaka and Agirre 2018)."""
 
+from functools import partial
+
 import numpy as np
 
 from spacy_vecmap.numerics.linear import Cloud, unit
 from spacy_vecmap.numerics.search import top_k
 from spacy_vecmap.numerics.self_learning import mutual_neighbours
 from spacy_vecmap.numerics.solvers import rotation
+from spacy_vecmap.numerics.threads import side_by_side
 
 QUICK, THOROUGH = (1000, 32, 60), (4000, 50, 200)
 """Frequent words, principal components and noisy rounds. Two languages need the thorough kind."""
-ATTEMPTS = (QUICK, QUICK, THOROUGH, THOROUGH, THOROUGH, THOROUGH)
+ATTEMPTS = (QUICK, THOROUGH, THOROUGH)  # each is made twice
 SHOWN_AT_FIRST = 80  # partners that a word may choose from in a noisy round
 COOLING = (0.1,) * 20 + (0.5,) * 10 + (1.0,) * 10  # then a growing share of all partners
-AGREEMENT = 0.5  # attempts on unrelated spaces agree on under a third of their pairs
+AGREEMENT = 0.45  # attempts on unrelated spaces agree on under a third of their pairs
 
 
 def seeds_from_structure(
@@ -27,13 +30,13 @@ def seeds_from_structure(
     for words, components, rounds in ATTEMPTS:
         x, z = source.centred[:words], target.centred[:words]
         components = min(components, *x.shape, *z.shape)
-        pairs = _attempt(x, z, components, rounds, rng)
-        found = set(map(tuple, pairs.tolist()))
-        for other in earlier:
-            agreed = found & other
-            if len(agreed) >= max(AGREEMENT * min(len(found), len(other)), 2 * components):
-                return np.array(sorted(agreed)), True
-        earlier.append(found)
+        for pairs in side_by_side(partial(_attempt, x, z, components, rounds), rng.spawn(2)):
+            found = set(map(tuple, pairs.tolist()))
+            for other in earlier:
+                agreed = found & other
+                if len(agreed) >= max(AGREEMENT * min(len(found), len(other)), 2 * components):
+                    return np.array(sorted(agreed)), True
+            earlier.append(found)
     return pairs, False
 
 
@@ -41,12 +44,12 @@ def _attempt(
     x: np.ndarray, z: np.ndarray, components: int, rounds: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Match words by their profiles, then self-learn while hiding most partners at random."""
-    length = min(len(x), len(z), 1000)
+    length = min(len(x), len(z))
     u, v = _profiles(x, length), _profiles(z, length)
     x, z = _reduced(x, components), _reduced(z, components)
     noisy = min(0.1, SHOWN_AT_FIRST / len(z))
     for step, share in enumerate((1.0, *[noisy] * rounds, *COOLING)):
-        if step % 4 == 1 or step == 0:  # hubness is the costly part, and changes slowly
+        if step % 4 == 1 or share > noisy:  # hubness is the costly part, and changes slowly
             hub_u, hub_v = top_k(u, v, 10).scores.mean(axis=1), top_k(v, u, 10).scores.mean(axis=1)
         left = np.r_[: len(u), _nearest_shown(v, u, hub_u, share, rng)]
         right = np.r_[_nearest_shown(u, v, hub_v, share, rng), : len(v)]

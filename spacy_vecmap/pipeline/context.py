@@ -17,9 +17,9 @@ from spacy_vecmap.pipeline.tokens import Tokens
 from spacy_vecmap.ranking.model import NO_ROW, Model
 from spacy_vecmap.ranking.ranker import GEOMETRY_WEIGHT, softmax
 
-WINDOW = 3
-CBOW_WEIGHT = 3.0
-SKIPGRAM_WEIGHT, SKIPGRAM_TEMPERATURE = 1.0, 0.1
+WINDOW = 2
+CBOW_WEIGHT = 1.5
+SKIPGRAM_WEIGHT, SKIPGRAM_TEMPERATURE = 1.5, 0.2
 PLACE_PENALTY = 0.3  # logits for each place: dictionary entries all score 1, yet have an order
 TOKENS_PER_BLOCK = 4096
 NEVER = np.float32(-1e4)

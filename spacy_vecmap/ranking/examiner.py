@@ -24,7 +24,7 @@ from spacy_vecmap.ranking.ranker import Ranker
 from spacy_vecmap.ranking.recipes import Recipe
 from spacy_vecmap.ranking.retriever import Candidates, Retriever
 
-FEW_WORDS = 150  # too few to teach the ranker much; then induced pairs teach it first
+MIN_INDUCED = 150  # pairs, to teach the ranker anything
 INDUCED_WORDS, WEAK_MAP_PAIRS = 3000, 500
 INDUCED_TRUST = 0.8  # roughly the share of mutual neighbours that are translations
 BESIDE_GEOMETRY = features.FREQUENCY + features.SPELLING + features.SHAPE
@@ -48,7 +48,7 @@ class Examiner:
             return None, self._geometric(retrieval, folds[0], unseen_map) if folds else None
         reference = self.problem.reference_spellings()
         ranker = Ranker.geometric()
-        if sum(map(len, folds)) < FEW_WORDS and len(self.recipe.induced) >= FEW_WORDS:
+        if len(self.recipe.induced) >= MIN_INDUCED:
             ranker += self._lessons_of_induced_pairs(reference)
         if not folds:
             return Reranker(ranker, self._cautious_calibration(ranker, reference), reference), None

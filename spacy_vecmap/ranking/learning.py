@@ -11,8 +11,8 @@ from spacy_vecmap.ranking.features import ENDING_SLOTS, NAMES, Evidence
 from spacy_vecmap.ranking.ranker import Ranker, softmax
 
 HIDDEN_UNITS, HIDDEN_FROM = 16, 1500  # words to learn from
-PENALTY, HIDDEN_PENALTY, ENDING_PENALTY = 2.0, 4.0, 5.0
-ITERATIONS = 60
+PENALTY, HIDDEN_PENALTY, ENDING_PENALTY = 8.0, 8.0, 7.0
+ITERATIONS = 35
 
 PRIOR = np.array([[-1.5, 0.5, 0, 0, 0, -2], [-1.5, 0.7, 0, 0, 0, -2]])
 """Cautious weights for the first candidate and for the rest: constant, log-odds, `SIGNALS`."""

@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 
 from spacy_vecmap.numerics import contrastive, solvers
-from spacy_vecmap.numerics.linear import unit
+from spacy_vecmap.numerics.linear import Cloud, unit
 from spacy_vecmap.numerics.search import top_k
 from spacy_vecmap.numerics.self_learning import induce, united
-from spacy_vecmap.ranking.problem import Problem, Quiz
+from spacy_vecmap.ranking.problem import POOL, Problem, Quiz
 from spacy_vecmap.ranking.recipes import CONTRASTIVE_FROM, Recipe, reciprocal_rank
 
-TAUGHT_WORDS = 10_000
+TAUGHT_WORDS, RARE_NEGATIVES = 10_000, 30_000
 EXACT = 0.97  # mean reciprocal rank of a closed form that training could only blur
 
 
@@ -46,7 +46,11 @@ def fit_one_sided(
         if not len(recipe.induced):  # the two-sided map knows more than W can learn from the pairs
             teacher = recipe.closed_form(source, target, pairs)
             taught = united(pairs, induce(teacher, source, target, TAUGHT_WORDS))
-        trained = contrastive.refine_one_sided(rotation(taught), source, target, taught, rng)
+        # Rare spellings crowd around a word, and a plain cosine has no other defence against them.
+        space = problem.target_words.space
+        rare = space.vectors(slice(POOL, None, len(space) // RARE_NEGATIVES + 1))
+        wider = Cloud(np.vstack([target.raw, rare]))
+        trained = contrastive.refine_one_sided(rotation(taught), source, wider, taught, rng)
         if not quiz or score(trained, quiz) >= score(w, quiz):
             w = trained
     x, z = source.raw[pairs[:, 0]], target.raw[pairs[:, 1]]

@@ -111,14 +111,12 @@ def improved(
 
     if len(problem.pairs) < SELF_LEARNING_BELOW:
         induced = self_learn(recipe.closed_form, problem.source, problem.target, seen, True)
-        grown = recipe.closed_form(
-            problem.source, problem.target, quiz.unseen(united(seen, induced))
-        )
+        grown = recipe.closed_form(problem.source, problem.target, united(seen, induced))
         grown_score = trial(problem, grown, quiz)
         if grown_score >= score - 2 * TOLERANCE:
             recipe, linear, score = replace(recipe, induced=induced), grown, grown_score
 
-    pairs = quiz.unseen(united(seen, recipe.induced))
+    pairs = united(seen, recipe.induced)
     if method == "contrastive" or (recipe.method == "whitened" and len(pairs) >= CONTRASTIVE_FROM):
         refined_recipe = replace(recipe, method="contrastive")
         refined = refined_recipe.solve(problem, pairs, rng)
