@@ -147,7 +147,7 @@ def pipeline(data: Path, matrix: TranslationMatrix) -> None:
         f"+{warm / warm_alone:.1%}",
         "+5%",
     )
-    row("`spacy.load`", f"alone {plain_load:.2f} s", f"+{load - plain_load:.2f} s", "", "+1 s")
+    row("`spacy.load`", f"alone {plain_load:.2f} s", f"{load - plain_load:+.2f} s", "", "+1 s")
     row("Saved size", "", f"+{size / 1e6:.0f} MB", "", "+150 MB")
     row(
         "`spacy.blank`: importing our entry point",

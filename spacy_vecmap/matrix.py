@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
 RandomState = int | np.random.RandomState | np.random.Generator | None
+DICTIONARY_REACH = 200_000  # rows of a target file that are read for pairs, however few are offered
 
 
 class TranslationMatrix:
@@ -55,10 +56,9 @@ class TranslationMatrix:
         self.source_lang_vec, self.target_lang_vec = source_lang_vec, target_lang_vec
         self.encoding = encoding
         self.report: FitReport | None = None
-        self._source = as_space(source_lang_vec, source_words, max_rows)
-        self._target: Space | None = None
-        if target_lang_vec is not None or not isinstance(source_lang_vec, Space):
-            self._target = as_space(target_lang_vec, target_words, max_rows or max_candidates)
+        self._source = as_space(source_lang_vec, source_words, max_rows, encoding)
+        target_rows = max_rows or (max_candidates and max(max_candidates, DICTIONARY_REACH))
+        self._target: Space | None = as_space(target_lang_vec, target_words, target_rows, encoding)
         self._translator: Translator | None = None
         self._last_replacement: tuple[Side, Side, Translator] | None = None
         if word_pairs is not None:
@@ -181,12 +181,15 @@ class TranslationMatrix:
     def _saved(self) -> Saved:
         translator = self._trained()
         assert self.report
+        # The table is the user's own. Changed since the fit, it would make a map that never loads.
+        translator.model.fingerprint.verify(translator.source)
         return Saved(translator.model, self.report, self.settings, translator.stored)
 
     @classmethod
     def _restored(cls, saved: Saved, source: Space) -> "TranslationMatrix":
         saved.model.fingerprint.verify(source)
-        matrix = cls(source, None)
+        matrix = cls(source, source)
+        matrix._target = matrix.target_lang_vec = None  # a saved map has no raw target
         matrix.settings, matrix.report = saved.settings, saved.report
         matrix._translator = Translator(saved.model, source, saved.stored)
         return matrix
@@ -224,7 +227,7 @@ class TranslationMatrix:
                     f"Expected replacement vectors of width {width}, found {space.width}."
                 )
         if spaces[1] is not None:
-            from spacy_vecmap.ranking.fitting import retargeted
+            from spacy_vecmap.ranking.assembly import retargeted
 
             model = retargeted(model, self._source, spaces[1], self.settings)
         translator = Translator(model, self._source if spaces[0] is None else spaces[0])

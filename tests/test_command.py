@@ -131,7 +131,7 @@ def test_vectors(command, world, tmp_path):
     assert {"ice_cream", *world.words[20:60]} == set(
         KeyedVectors.load_word2vec_format("text.vec").index_to_key
     )
-    (tmp_path / "baskets.csv").write_text('007,"Red mug",A-1\n' * 9)
+    (tmp_path / "baskets.csv").write_text('007,"Red mug",A-1\n' * 9 + "Red mug\n" * 30)
     command("vectors", "baskets.csv", "--baskets", "--output", "baskets.vec")
     assert set(KeyedVectors.load_word2vec_format("baskets.vec").index_to_key) == {
         "007",
@@ -161,3 +161,19 @@ def test_vectors(command, world, tmp_path):
 def test_a_mistake_ends_in_one_line(command, arguments, message):
     error = command(*arguments.split(), fails=True)
     assert message in error and "\n" not in error
+
+
+def test_fit_does_not_replace_another_pipeline(command, world):
+    from spacy.tokens import Doc
+    from spacy.training import Example
+
+    for name in ("first", "second"):  # the same components, with other weights
+        nlp = pipeline(world.words, world.x)
+        example = Example(nlp.make_doc("dog"), Doc(nlp.vocab, ["dog"], tags=["N"]))
+        nlp.add_pipe("tagger").initialize(lambda example=example: [example])
+        nlp.to_disk(name)
+    rest = "target.bin", "--pairs", "train.tsv", "--output", "map"
+    for _ in range(2):
+        command("fit", "first", *rest)
+    assert "its tagger component" in command("fit", "second", *rest, fails=True)
+    assert "its components" in command("fit", "first", *rest, "--prefix", "fr_", fails=True)

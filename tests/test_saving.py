@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from planted import firsts, pipeline, plant
 
 from spacy_vecmap import TranslationMatrix
-from spacy_vecmap.faces.files import save_pipeline
 from spacy_vecmap.ranking.settings import METHODS, RETRIEVALS
+from spacy_vecmap.saving.pipelines import save_pipeline
 
 
 @pytest.fixture
@@ -186,3 +186,12 @@ def test_the_users_files_are_safe(matrix, folder, tmp_path):
 
 def test_a_pipeline_does_not_repeat_the_source_vectors(saved_nlp, folder):
     assert list(folder.rglob("source.table.npy")) and not list(saved_nlp.rglob("source.*"))
+
+
+def test_vectors_changed_since_the_fit_do_not_replace_a_good_map(world, folder):
+    source = world.source
+    matrix = TranslationMatrix(source, world.target, world.train)
+    source.vectors *= 2
+    with pytest.raises(ValueError, match="different"):
+        matrix.save(folder)
+    assert dog(folder) == "Hund"

@@ -30,8 +30,8 @@ def test_processes_give_the_same_output_and_a_rerun_skips_what_is_done(
     command("annotate", saved_nlp, *inputs, "--output", out := tmp_path / "out", "--processes", 2)
     before = contents(out)
     assert len(before) == 24
-    assert (
-        b"".join(before[name] for name in sorted(before)) == (tmp_path / "one.jsonl").read_bytes()
+    assert sorted(b"".join(before.values()).splitlines()) == sorted(
+        (tmp_path / "one.jsonl").read_bytes().splitlines()
     )
 
     lost, *kept = sorted(out.iterdir())
@@ -40,9 +40,9 @@ def test_processes_give_the_same_output_and_a_rerun_skips_what_is_done(
     command("annotate", saved_nlp, *inputs, "--output", out)
     assert contents(out) == before and [file.stat().st_mtime_ns for file in kept] == times
 
-    inputs[1].write_text("the dog")
+    inputs[1].write_text("the dog")  # its old shards go; those of its namesake stay
     (out / "notes.jsonl").write_text("mine")
-    command("annotate", saved_nlp, *inputs, "--output", out)
+    command("annotate", saved_nlp, inputs[1], "--output", out)
     assert len(contents(out)) == 14 and len(contents(out).keys() & before.keys()) == 12
 
 
@@ -54,10 +54,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_output(command, saved_nlp,
 
         def kill_a_worker():
             deadline = time.monotonic() + 120
-            while not list(out.glob("[ab]*")) and time.monotonic() < deadline:
+            while not list(out.glob("part*")) and time.monotonic() < deadline:
                 time.sleep(0.005)
             cluster.workers[0].process.process._process.kill()
-            done_at_kill.append(len(list(out.glob("[ab]*"))))
+            done_at_kill.append(len(list(out.glob("part*"))))
 
         (killer := threading.Thread(target=kill_a_worker)).start()
         command(

@@ -1,9 +1,10 @@
 """Training word2vec on a text or basket file, as one side for `fit`."""
 
+import csv
 import os
-import re
 import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 import spacy
@@ -13,7 +14,6 @@ from gensim.models.phrases import Phrases
 from gensim.models.word2vec import LineSentence
 from spacy.util import minibatch
 
-from spacy_vecmap.inputs.dictionary import split_cells
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.text_files import read_lines, read_texts
 
@@ -33,10 +33,15 @@ def sentences(path: Path, language: str, encoding: str | None) -> Iterator[list[
 
 
 def baskets(path: Path, encoding: str | None) -> Iterator[list[str]]:
-    """Items exactly as typed, a basket a line."""
-    for lines in minibatch(read_lines(path, encoding), 10_000):
-        for _, cells in split_cells(lines):
-            yield [re.sub(r"\s+", "_", cell) for cell in cells if cell]
+    """Items exactly as typed, a basket a line. Spaces part them only if no other mark does."""
+    lines = read_lines(path, encoding)
+    start = list(islice(lines, 10_000))
+    separator = max("\t;|,", key=lambda mark: sum(mark in line for line in start))
+    if 50 * sum(separator in line for line in start) < len(start):
+        separator = " "
+    for line in chain(start, lines):
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        yield ["_".join(cell.split()) for cell in cells if cell.strip()]
 
 
 def train_vectors(

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import multiprocessing
-import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -143,7 +142,7 @@ def annotate_to_folder(
 
     A shard's name ends in a hash of its texts and of the pipeline, so a file that exists is done.
     """
-    suffix, names, wanted = formats.SUFFIXES[job.kind], _distinct_names(files), set()
+    suffix, names, wanted = formats.SUFFIXES[job.kind], {path: _name(path) for path in files}, set()
 
     def unfinished() -> Iterator[tuple[Path, Texts]]:
         for path, name in names.items():
@@ -161,13 +160,13 @@ def annotate_to_folder(
         written += 1
     for old in set(folder.iterdir()) - wanted:  # shards of these inputs as they were before
         shard = re.fullmatch(rf"(.+)-\d{{5,}}-[0-9a-f]{{10}}\{suffix}", old.name)
-        if shard and shard[1] in names.values():
+        if shard and shard[1] in names.values() and shard[1] != _name(STDIN):
             old.unlink()
     return written, len(wanted)
 
 
-def _distinct_names(files: list[Path]) -> dict[Path, str]:
-    """Each file's name, with as much of its path as tells the files apart."""
-    common = os.path.commonpath([path.absolute().parent for path in files])
-    names = {path: "%".join(path.absolute().relative_to(common).parts) for path in files}
-    return {path: "stdin" if path == STDIN else name for path, name in names.items()}
+def _name(path: Path) -> str:
+    """The file's name and a hash of its place, which tells it from namesakes in any run."""
+    if path == STDIN:
+        return "stdin"
+    return f"{path.name}-{hashlib.sha256(bytes(path.resolve().parent)).hexdigest()[:6]}"

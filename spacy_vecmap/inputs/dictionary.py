@@ -128,11 +128,6 @@ def _unquoted(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
-def split_cells(lines: list[str]) -> list[Row]:
-    """Numbered lines as cells, split by whichever separator the lines use."""
-    return _split(lines, _separator(lines))
-
-
 def _separator(lines: list[str]) -> str:
     """The mark that cuts the most lines in two. The rarer one wins a tie, and a space comes last."""
     sample = list(islice((line for line in lines if line.strip(PADDING + ",;")), 500))

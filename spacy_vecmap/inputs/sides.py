@@ -19,10 +19,15 @@ Side = Any
 WordList = Iterable[str] | str | PathLike[str]
 
 
-def as_space(side: Side, word_list: WordList | None = None, max_rows: int | None = None) -> Space:
+def as_space(
+    side: Side,
+    word_list: WordList | None = None,
+    max_rows: int | None = None,
+    encoding: str | None = None,
+) -> Space:
     if isinstance(side, Space):
         return side
-    words = read_word_list(word_list)
+    words = read_word_list(word_list, encoding)
     if isinstance(side, str | PathLike) and Path(side).is_file():
         space = _from_file(Path(side), words, max_rows)
     elif hasattr(side, "index_to_key") or hasattr(side, "wv"):
@@ -37,10 +42,10 @@ def as_space(side: Side, word_list: WordList | None = None, max_rows: int | None
     return space
 
 
-def read_word_list(word_list: WordList | None) -> list[str] | None:
+def read_word_list(word_list: WordList | None, encoding: str | None) -> list[str] | None:
     """Words, most frequent first. In a file each starts a line, and a count may follow it."""
     if isinstance(word_list, str | PathLike):
-        return [line.split()[0] for line in read_lines(Path(word_list)) if line.strip()]
+        return [line.split()[0] for line in read_lines(Path(word_list), encoding) if line.strip()]
     return None if word_list is None else list(word_list)
 
 
@@ -60,13 +65,15 @@ def _from_pipeline(side: Side, words: list[str] | None) -> Space:
 def _from_file(path: Path, words: list[str] | None, max_rows: int | None) -> Space:
     table = read_vectors(path, max_rows)
     if not isinstance(table, Table):
-        return _from_gensim(table, words, Origin(path.name))
+        return _from_gensim(table, words, Origin(path.name), max_rows)
     if max_rows and len(table.keys) > 0.9 * max_rows and is_alphabetical(table.keys):
         table = read_vectors(path)  # the start of the alphabet is no sample of a language
     return _ordered(table.keys, table.vectors, words, Origin(path.name), skipped=table.skipped)
 
 
-def _from_gensim(side: Any, words: list[str] | None, origin: Origin) -> Space:
+def _from_gensim(
+    side: Any, words: list[str] | None, origin: Origin, max_rows: int | None = None
+) -> Space:
     """A Doc2Vec model gives its document vectors, and any other model its word vectors."""
     vectors = getattr(side, "dv", getattr(side, "wv", side))
     if not hasattr(vectors, "index_to_key"):
@@ -78,7 +85,7 @@ def _from_gensim(side: Any, words: list[str] | None, origin: Origin) -> Space:
     # gensim pads a table that is not yet full with None, and keeps NumPy's scalars as they came.
     filled = {
         key.item() if isinstance(key, np.generic) else key: row
-        for row, key in reversed(list(enumerate(vectors.index_to_key)))
+        for row, key in reversed(list(enumerate(vectors.index_to_key[:max_rows])))
         if key is not None
     }
     keys, rows = list(filled)[::-1], np.fromiter(filled.values(), int)[::-1]

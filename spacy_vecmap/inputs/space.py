@@ -64,9 +64,12 @@ class Space:
             lengths = np.einsum("ij,ij->i", table, table, dtype=np.float32, casting="same_kind")
         usable = (np.isfinite(lengths) & (lengths > 0))[rows]
         if not usable.all():
-            for position in np.flatnonzero(~usable):
+            for position in np.flatnonzero(~usable).tolist():
                 self.skipped.add("rows that are zero or not finite", keys[position])
-            keys, rows = [keys[position] for position in np.flatnonzero(usable)], rows[usable]
+            keys, rows = (
+                [keys[position] for position in np.flatnonzero(usable).tolist()],
+                rows[usable],
+            )
         self.lexicon, self.rows = Lexicon(keys), rows
 
         first = np.full(len(table), len(keys))

@@ -51,7 +51,7 @@ def _read(path: Path, limit: int | None) -> Table | Any:
             count, width = map(int, fields)
             _check_size(min(count, limit or count), width)
             start = file.tell()
-            is_text = _looks_like_text(file.read(min(4 * width, 256) + 64))
+            is_text = _trailing_numbers(file.readline(MAX_LINE).split()) >= min(width, 3)
             file.seek(start)
             rows = _text_rows(_lines(file), width, 2) if is_text else _binary_rows(file, width)
             return _collect(rows, width, count, limit)
@@ -100,14 +100,6 @@ def _check_size(count: int, width: int) -> None:
         raise ValueError(f"its vectors have {width:,} dimensions; the limit is {MAX_WIDTH:,}")
     if count > MAX_ROWS:
         raise ValueError(f"it has over {MAX_ROWS:,} rows, which is the limit; set max_rows")
-
-
-def _looks_like_text(start: bytes) -> bool:
-    """Whether digits follow the first key, where a binary file would have raw bytes."""
-    after_key = start.replace(b"\t", b" ").partition(b" ")[2].partition(b"\n")[0]
-    return len(after_key) > 2 and not after_key[:24].lower().translate(
-        None, b"0123456789+-.,einfa \r"
-    )
 
 
 def _trailing_numbers(fields: list[bytes]) -> int:
@@ -173,5 +165,9 @@ def _collect(rows: Iterator[Row], width: int, promised: int | None, limit: int |
         raise ValueError(
             f"its header promises {promised:,} rows but it ends after {count:,}, so it is "
             "truncated; get a new copy"
+        )
+    if promised is not None and count > promised:
+        raise ValueError(
+            f"it has {count:,} rows where its header says {promised:,}; correct the header"
         )
     return Table(list(keys), np.frombuffer(data, np.float32).reshape(-1, width), skipped)

@@ -36,10 +36,15 @@ class LinearMap:
     source: Projection
     target: Projection
 
-    def principal(self, x: np.ndarray, z: np.ndarray) -> "LinearMap":
-        """The same cosines, turned so that the first dimensions carry the most of them."""
+    def principal(self, x: np.ndarray, z: np.ndarray, negligible: float) -> "LinearMap":
+        """The same cosines, turned so that the first dimensions carry the most of them.
+
+        The last dimensions, which together hold a `negligible` share of the variance, are dropped.
+        """
         shared = np.vstack([self.source(x), self.target(z)])
-        axes = np.linalg.eigh((shared.T @ shared).astype(np.float64))[1][:, ::-1].astype(np.float32)
+        variances, axes = np.linalg.eigh((shared.T @ shared).astype(np.float64))
+        kept = np.cumsum(np.abs(variances)) >= negligible * variances.sum()
+        axes = axes[:, kept][:, ::-1].astype(np.float32)
         return LinearMap(
             replace(self.source, matrix=self.source.matrix @ axes),
             replace(self.target, matrix=self.target.matrix @ axes),

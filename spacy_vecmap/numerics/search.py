@@ -28,6 +28,15 @@ class Neighbours:
     def joined(cls, parts: list["Neighbours"]) -> "Neighbours":
         return cls(np.vstack([p.rows for p in parts]), np.vstack([p.scores for p in parts]))
 
+    @property
+    def hubness(self) -> np.ndarray:
+        """Each query's mean score with its neighbours. CSLS takes half of it off its cosines."""
+        return self.scores.mean(axis=-1)
+
+    def by_csls(self, hubness: np.ndarray, k: int) -> "Neighbours":
+        """The best k after the correction for the hubness of these rows (Conneau et al. 2018)."""
+        return self.best(self.scores - hubness / 2, k)
+
     def best(self, scores: np.ndarray, k: int) -> "Neighbours":
         """The k of these rows that other scores put first."""
         order = np.argsort(-scores, axis=1, kind="stable")[:, :k]
@@ -87,12 +96,8 @@ def _keep_best(
 
 
 def csls(queries: np.ndarray, table: np.ndarray, reference: np.ndarray, k: int = 10) -> Neighbours:
-    """The k nearest rows, reordered by CSLS (Conneau et al. 2018).
-
-    A row's cosine is lowered by half its hubness: its mean cosine with its own k nearest among
-    the reference. The query's hubness is left out, as it changes no order.
-    """
+    """The k nearest rows by CSLS. The query's own hubness is left out, as it changes no order."""
     nearest = top_k(queries, table, k)
     distinct, inverse = np.unique(nearest.rows, return_inverse=True)
-    hubness = top_k(table[distinct], reference, k).scores.mean(axis=1)
-    return nearest.best(nearest.scores - hubness[inverse.reshape(nearest.rows.shape)] / 2, k)
+    hubness = top_k(table[distinct], reference, k).hubness
+    return nearest.by_csls(hubness[inverse.reshape(nearest.rows.shape)], k)

@@ -15,8 +15,8 @@ SETTLED = 0.85  # the share of pairs that a round must keep
 def mutual_neighbours(x: np.ndarray, z: np.ndarray) -> np.ndarray:
     """(n, 2) rows of x and z that are each other's nearest by CSLS."""
     forward, backward = top_k(x, z, 10), top_k(z, x, 10)
-    to_z = forward.best(forward.scores - backward.scores.mean(axis=1)[forward.rows] / 2, 1)
-    to_x = backward.best(backward.scores - forward.scores.mean(axis=1)[backward.rows] / 2, 1)
+    to_z = forward.by_csls(backward.hubness[forward.rows], 1)
+    to_x = backward.by_csls(forward.hubness[backward.rows], 1)
     mutual = np.flatnonzero(to_x.rows[to_z.rows[:, 0], 0] == np.arange(len(x)))
     return np.column_stack([mutual, to_z.rows[mutual, 0]])
 

@@ -50,7 +50,7 @@ def _attempt(
     noisy = min(0.1, SHOWN_AT_FIRST / len(z))
     for step, share in enumerate((1.0, *[noisy] * rounds, *COOLING)):
         if step % 4 == 1 or share > noisy:  # hubness is the costly part, and changes slowly
-            hub_u, hub_v = top_k(u, v, 10).scores.mean(axis=1), top_k(v, u, 10).scores.mean(axis=1)
+            hub_u, hub_v = top_k(u, v, 10).hubness, top_k(v, u, 10).hubness
         left = np.r_[: len(u), _nearest_shown(v, u, hub_u, share, rng)]
         right = np.r_[_nearest_shown(u, v, hub_v, share, rng), : len(v)]
         u, v = x @ rotation(x[left], z[right]), z

@@ -9,6 +9,7 @@ from spacy_vecmap.pipeline.context import Context, Passage
 from spacy_vecmap.pipeline.reader import Reader
 from spacy_vecmap.pipeline.record import Record, make_record
 from spacy_vecmap.pipeline.tokens import Tokens
+from spacy_vecmap.ranking.similarity import token_forms
 from spacy_vecmap.ranking.translator import Translator
 
 
@@ -51,6 +52,6 @@ class Annotator:
         source = self.translator.source
         total = np.zeros(source.width, np.float32)
         for token in tokens:
-            if word := source.find(token.text, token.norm_, token.lemma_ or token.text):
+            if word := source.find(*token_forms(token)):
                 total += word.vector
         return total / max(len(tokens), 1) @ self.translator.model.translation_matrix

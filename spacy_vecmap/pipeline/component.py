@@ -2,7 +2,9 @@
 
 import multiprocessing
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -65,7 +67,9 @@ class VecMap:
 
     def fit(self, target: Side, word_pairs: WordPairs | None = None, **settings: Any) -> FitReport:
         """Fit from this pipeline's vectors. The settings are those of `TranslationMatrix`."""
-        source = self._source(read_word_list(settings.pop("source_words", None)))
+        source = self._source(
+            read_word_list(settings.pop("source_words", None), settings.get("encoding"))
+        )
         trained = TranslationMatrix(source, target, **settings)
         report = trained.train(word_pairs)
         # Keep what a saved pipeline would have, and let the target's table go.
@@ -115,11 +119,12 @@ class VecMap:
         return doc
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 256) -> Iterator[Doc]:
-        if multiprocessing.parent_process():
-            threadpool_limits(1)  # workers that each spin all cores' threads stall one another
+        # Worker processes that each spin threads for all the cores would stall one another.
+        limit = partial(threadpool_limits, 1) if multiprocessing.parent_process() else nullcontext
         for docs in minibatch(stream, batch_size):
             try:
-                self._annotate(docs)
+                with limit():
+                    self._annotate(docs)
             except Exception as error:
                 self._error_handler(self.name, self, docs, error)
             else:
@@ -236,6 +241,7 @@ class VecMap:
         """Frequent words' answers are saved too, so that a pipeline is quick from its first Doc."""
         translator = self._translator()
         assert self._matrix and self._bound
+        translator.model.fingerprint.verify(translator.source)
         if with_answers:
             translator = translator.with_stored_answers()
             self._bound = self._bound[0], translator

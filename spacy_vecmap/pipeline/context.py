@@ -92,7 +92,8 @@ class Window:
             block = undecided[start : start + TOKENS_PER_BLOCK]
             shifts = [shift for shift in range(-WINDOW, WINDOW + 1) if shift]
             neighbours = [vectors[laid_out[places[block] + shift]] for shift in shifts]
-            candidates = index.head[passage.rows[passage.slots[block]], 1:]
+            rows = passage.rows[passage.slots[block]]
+            candidates = index.head[rows, 1:] * (rows != NO_ROW)[..., None]
             # A function word has no topic for its neighbours to tell.
             topicality = np.linalg.norm(
                 passage.vectors[passage.slots[block]], axis=1, keepdims=True

@@ -36,7 +36,7 @@ def register(prefix: str) -> None:
         for name, (getter, setter) in accessors.items():
             existing: Any = owner.get_extension(prefix + name)
             if existing is None:
-                bound = {
+                bound: dict[str, Any] = {
                     "getter": partial(getter, prefix=prefix),
                     "setter": partial(setter, prefix=prefix),
                 }

@@ -71,17 +71,7 @@ class Reader:
         for text, is_literal, key, word, answer, vector in zip(
             texts, literal, keys, words, answers, self._vectors(words), strict=True
         ):
-            is_name = key[3] >= Kind.NAME or (
-                key[3] == Kind.OPENING and self._is_listed_as_name(text, word)
-            )
-            if (
-                text.isupper()
-                and word
-                and str(word.key).islower()
-                and len(text) > 2
-                and key[3] == Kind.NAME
-            ):
-                is_name = False  # a common word, shouted
+            is_name = self._is_name(text, key[3], word)
             if text.isspace():
                 answer = NO_ANSWER
             elif is_literal:
@@ -113,9 +103,12 @@ class Reader:
                 found = found or word
         return found or source.find(text)
 
-    def _is_listed_as_name(self, text: str, word: Word | None) -> bool:
-        """At the start of a sentence, only the table can tell that a capital is a name's own."""
-        return bool(self.capitals_mark_names and word and len(text) > 1 and str(word.key).istitle())
+    def _is_name(self, text: str, kind: int, word: Word | None) -> bool:
+        listed = str(word.key) if word else ""
+        if kind == Kind.OPENING:  # only the table can tell that this capital is a name's own
+            return self.capitals_mark_names and len(text) > 1 and listed.istitle()
+        is_shouted = kind == Kind.NAME and len(text) > 2 and text.isupper() and listed.islower()
+        return kind >= Kind.NAME and not is_shouted
 
     def _as_name(self, text: str, kind: int, answer: Answer) -> Answer:
         """A name keeps its spelling, unless the map has good evidence of another."""
@@ -134,7 +127,7 @@ class Reader:
                 return answer
             for i, word in enumerate(words[:3]):
                 if self._is_native_spelling(text, word, answer.rows[i], answer.scores[i]):
-                    return Answer(*([part[i], *part[:i], *part[i + 1 :]] for part in answer))
+                    return answer.picked([i, *range(i), *range(i + 1, len(words))])
         return self._copy_first(text, answer)
 
     def _is_also_a_word(self, name: str) -> bool:

@@ -24,7 +24,7 @@ def make_record(
     return {"offsets": offsets, "slots": slots, "entries": entries, "orders": orders}
 
 
-def key_of(name: str, offset: int = 0) -> tuple[str, str, int, None]:
+def key_of(name: str, offset: int = 0) -> Any:
     return ("._.", name, offset, None)
 
 
@@ -37,9 +37,10 @@ def records_of(doc: Doc, name: str) -> list[tuple[int, Record]]:
         and (not doc or whole["offsets"][-1] == doc[-1].idx)
     ):
         return [(0, whole)]
+    data: dict[Any, Any] = doc.user_data
     return [
         (key[2], record)
-        for key, record in doc.user_data.items()
+        for key, record in data.items()
         if isinstance(key, tuple)
         and len(key) == 4
         and key == key_of(name, key[2])

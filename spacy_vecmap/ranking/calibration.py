@@ -21,16 +21,18 @@ class Ordered:
     @classmethod
     def by(cls, ranker: Ranker, evidence: Evidence) -> "Ordered":
         p = np.where(evidence.valid, softmax(ranker.logits(evidence)), 0)
-        same = evidence.same[:, :, None] == evidence.same[:, None]
-        shares = np.einsum("nij,nj->ni", same, p, dtype=np.float32)
-        is_best_variant = (same * p[:, None]).argmax(axis=2) == np.arange(p.shape[1])
-        shares = np.where(evidence.valid & is_best_variant, shares.clip(1e-12, 0.9995), 0)
+        words = np.arange(len(p))[:, None]
+        by_share = np.argsort(-p, axis=1, kind="stable") + words * p.shape[1]
+        meanings = (evidence.same + (words << 32)).ravel()[by_share.ravel()]
+        _, first, group = np.unique(meanings, return_index=True, return_inverse=True)
+        shares = np.zeros(p.shape, np.float32)  # a meaning's whole share goes to its best variant
+        shares.ravel()[by_share.ravel()[first]] = np.bincount(group, p.ravel()[by_share.ravel()])
+        shares = np.where(evidence.valid & (shares > 0), shares.clip(1e-12, 0.9995), 0)
         order = np.argsort(-shares, axis=1, kind="stable")
         log_odds = np.log(shares + 1e-12) - np.log1p(-shares)
         signals = np.stack(
             [np.ones_like(shares), log_odds, *map(evidence.feature, SIGNALS)], axis=2
         )
-        words = np.arange(len(order))[:, None]
         return cls(order, shares[words, order] > 0, signals[words, order])
 
     def arrange(self, values: np.ndarray) -> np.ndarray:

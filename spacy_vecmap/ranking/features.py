@@ -63,7 +63,7 @@ def gather_evidence(
     valid = shortlist.valid & ~unfit
 
     cosine, rivals = shortlist.cosines, shortlist.rivals
-    hubness = rivals.scores.mean(axis=2)
+    hubness = rivals.hubness
     csls = np.where(valid, cosine - hubness / 2, np.float32(-2))
     behind_best = np.maximum(csls - csls.max(axis=1, keepdims=True), -1)
     order = np.argsort(-csls, axis=1, kind="stable")

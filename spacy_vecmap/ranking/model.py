@@ -19,7 +19,7 @@ from spacy_vecmap.ranking.ranker import Ranker
 from spacy_vecmap.ranking.retriever import SHORTLIST, Candidates, Retriever
 
 WORDS_PER_BLOCK, SPLIT_FROM = 512, 256
-CELLS_PER_BLOCK = 1 << 21  # merging case variants compares each candidate with each other
+CANDIDATES_PER_BLOCK = 1 << 15
 NO_ROW = -1
 
 
@@ -38,8 +38,15 @@ class Answer(NamedTuple):
     def cut(self, topn: int, min_score: float) -> "Answer":
         """A `min_score` of zero keeps everything, even the negative scores of plain geometry."""
         if min_score:
-            topn = min(topn, sum(score >= min_score for score in self.scores))
+            kept = [i for i, score in enumerate(self.scores) if score >= min_score]
+            return self.picked(kept[:topn])
         return Answer(self.words[:topn], self.scores[:topn], self.rows[:topn])
+
+    def picked(self, places: list[int]) -> "Answer":
+        words, scores, rows = self
+        return Answer(
+            [words[i] for i in places], [scores[i] for i in places], [rows[i] for i in places]
+        )
 
     def candidates(self) -> list[Candidate]:
         return list(map(Candidate, self.words, self.scores))
@@ -97,9 +104,7 @@ class Model:
 
     def rank(self, words: Sequence[Word], k: int) -> Neighbours:
         """Up to k candidates a word by the map alone, padded with NO_ROW."""
-        step = max(
-            1, min(WORDS_PER_BLOCK, CELLS_PER_BLOCK // min(k, len(self.candidates.keys)) ** 2)
-        )
+        step = max(1, min(WORDS_PER_BLOCK, CANDIDATES_PER_BLOCK // k))
         if len(words) < SPLIT_FROM and len(words) <= step:
             return self._rank(words, k)
         count = 2 * -(-len(words) // (2 * step))  # even blocks, and an even number of them

@@ -1,5 +1,6 @@
 """The W behind `transform`, which has to work against the target's vectors as they are."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -39,7 +40,11 @@ def fit_one_sided(
             problem, quiz, lambda x: unit(x @ w), unit, lambda x, z: top_k(x, z, 10).rows
         )
 
-    starts = [partial(regression, strength=1e-5), partial(regression, strength=0.5), rotation]
+    starts: list[Callable[[np.ndarray], np.ndarray]] = [
+        partial(regression, strength=1e-5),
+        partial(regression, strength=0.5),
+        rotation,
+    ]
     scores = [score(start(quiz.unseen(pairs)), quiz) for start in starts] if quiz else [0, 0, 0.1]
     w, taught = starts[int(np.argmax(scores))](pairs), pairs
     if train and len(pairs) >= CONTRASTIVE_FROM and max(scores) < EXACT:

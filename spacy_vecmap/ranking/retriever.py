@@ -16,6 +16,7 @@ from spacy_vecmap.ranking.spelling import CAPITAL, Spellings
 
 REFERENCE = 10_000  # frequent source words that compete for the candidates
 SHORTCUT_FROM = 30_000  # candidates; fewer are searched whole at little cost
+NEGLIGIBLE = 0.003  # of the variance: the weakest dimensions of a large table are not stored
 SHORTLIST = 32
 SAME_SPELLING = 2  # places on a shortlist for candidates that are spelt like the source word
 RIVALS = 3
@@ -95,19 +96,23 @@ class Retriever:
         frequent = source.raw[:REFERENCE]
         width = None
         if approximate:
-            linear = linear.principal(frequent[:4000], target.raw[:: len(target) // 4000 + 1])
-            width = WIDTHS[0] if len(raw) >= SHORTCUT_FROM else max(source.width, target.width)
+            is_large, sample = len(raw) >= SHORTCUT_FROM, target.raw[:: len(target) // 4000 + 1]
+            linear = linear.principal(frequent[:4000], sample, NEGLIGIBLE if is_large else 0)
+            width = WIDTHS[0] if is_large else max(source.width, target.width)
         index = Index.build(raw, linear.target, width)
         return cls(linear, index, Index.build(frequent, linear.source, width), approximate)
 
     def prepared(self, depth: int, frequency_prior: float) -> "Retriever":
-        """Find every candidate's rivals, and bias the search against hubs and rare words."""
+        """Find every candidate's rivals, and bias the search against hubs and rare words.
+
+        The bias is written into the index in place, to spare a copy of it.
+        """
         blocks = [slice(start, start + BLOCK) for start in range(0, len(self.index), BLOCK)]
         found = Neighbours.joined(
             side_by_side(lambda block: self._nearest_sources(block, depth), blocks)
         )
         rarity = np.log(np.arange(len(self.index)) / 100 + 1)
-        bias = -found.scores.mean(axis=1) / 2 - frequency_prior * rarity
+        bias = -found.hubness / 2 - frequency_prior * rarity
         self.index.head[:, 0] = on_grid(bias) if self.approximate else bias
         return replace(self, rivals=Neighbours(found.rows.astype(np.int16), found.scores))
 

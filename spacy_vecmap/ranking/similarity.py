@@ -52,7 +52,7 @@ def _embed(
 
     columns: dict[tuple[Key, ...], int] = {}
     rows = [
-        [columns.setdefault(_forms(token), len(columns)) for token in _tokens(text)]
+        [columns.setdefault(token_forms(token), len(columns)) for token in _tokens(text)]
         for text in texts
     ]
     if not columns:
@@ -75,5 +75,6 @@ def _tokens(text: Text) -> Text:
     return text
 
 
-def _forms(token: Any) -> tuple[Key, ...]:
+def token_forms(token: Any) -> tuple[Key, ...]:
+    """The keys to look a token's vector up by, in order."""
     return (token.text, token.norm_, token.lemma_) if hasattr(token, "norm_") else (token,)

@@ -77,8 +77,8 @@ class Translator:
     def evaluate(self, pairs: Iterable[Pair]) -> Evaluation:
         """By the map alone: the dictionary's own entries give no help."""
         answers: dict[Key, set[str]] = {}
-        for left, right in pairs:
-            answers.setdefault(left, set()).add(fold(right))
+        for key, answer in pairs:
+            answers.setdefault(key, set()).update((fold(answer), fold(answer).replace(" ", "_")))
         known = {key: word for key in answers if (word := self.source.find(key))}
         right, confidence = np.zeros((0, 1), bool), np.zeros(0)
         if known:

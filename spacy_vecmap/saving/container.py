@@ -110,7 +110,7 @@ def _durable(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _write(state: Any, arrays: Arrays, create: Callable[[str], Any]) -> dict[str, int]:
-    text = json.dumps(state).encode()
+    text = json.dumps(state, separators=(",", ":")).encode()
     with create(STATE) as file:
         file.write(text)
     checksums = {STATE: zlib.crc32(text)}
