@@ -19,7 +19,7 @@ def without(group: tuple[str, ...]) -> Any:
 
 def run(data: Path) -> None:
     tasks = []
-    for language, size in (("de", "5k"), ("de", "1k"), ("ru", "5k")):
+    for language, size in (("de", "5k"), ("ru", "1k")):
         test = pairs(data / f"xling/en-{language}.train-5k.tsv")[2::4]
         given, held = pairs(data / f"xling/en-{language}.train-{size}.tsv"), {a for a, _ in test}
         tasks.append((space(language), [pair for pair in given if pair[0] not in held], test))
@@ -28,8 +28,7 @@ def run(data: Path) -> None:
         "Ablation, P@1 on held-out training words",
         "Setting",
         "en-de, 3,750 pairs",
-        "en-de, 750",
-        "en-ru, 3,750",
+        "en-ru, 750 pairs",
     )
     steps: list[tuple[str, dict[str, str], Any]] = [
         (f"`{method}`, `{retrieval}`", {"method": method, "retrieval": retrieval}, nullcontext())
@@ -39,7 +38,6 @@ def run(data: Path) -> None:
             ("whitened", "csls"),
             ("contrastive", "csls"),
             ("least_squares", "reranked"),
-            ("procrustes", "reranked"),
             ("whitened", "reranked"),
             ("contrastive", "reranked"),
             ("auto", "auto"),

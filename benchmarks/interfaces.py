@@ -42,7 +42,7 @@ def library(data: Path, folder: Path) -> None:
         "Read binary vectors", "rows", (50, 5000, 50_000), lambda n: as_space(folder / f"{n}.bin")
     )
     matrix = TranslationMatrix(source, target)
-    timed("`train`", "pairs", (101, 500, 5000), lambda n: matrix.train(train[:n]))
+    timed("`train`", "pairs", (150, 500, 5000), lambda n: matrix.train(train[:n]))
     sizes = (1, 2000, 20_000)
     timed("`translate`", "words", sizes, lambda n: matrix.translate(words[:n]))
     timed("`candidates`", "words", sizes, lambda n: matrix.candidates(words[:n]))
@@ -67,7 +67,7 @@ def library(data: Path, folder: Path) -> None:
     nlp.to_disk(folder / "en_de")
     pipe.fit_context(german[:1000])
     for pipe.context in ("none", "cbow", "skipgram", "rnn"):
-        list(pipe.pipe(docs[:500] if pipe.context == "rnn" else docs))
+        list(pipe.pipe(docs[:500] if pipe.context == "rnn" else docs))  # warm the cache
         timed(
             f"The component, `{pipe.context}`",
             "captions",
@@ -105,7 +105,8 @@ def library(data: Path, folder: Path) -> None:
 
 def commands(data: Path, folder: Path) -> None:
     pipeline, sides = folder / "en_de", (PIPELINES["en"], PIPELINES["de"])
-    train, corpus = ("--pairs", data / "xling/en-de.train-5k.tsv"), data / "multi30k/train.en.gz"
+    train, corpus = ("--pairs", data / "xling/en-de.train-5k.tsv"), folder / "captions.txt"
+    corpus.write_text("\n".join(lines(data / "multi30k/train.en.gz")[:10_000]), "utf-8")
     for label, *arguments in (
         ("--help", "--help"),
         ("demo", "demo"),
@@ -113,7 +114,7 @@ def commands(data: Path, folder: Path) -> None:
         ("translate, one word", "translate", pipeline, "dog"),
         ("evaluate, 2,000 pairs", "evaluate", pipeline, data / "xling/en-de.test.tsv"),
         (
-            "annotate, 29,000 captions",
+            "annotate, 10,000 captions",
             "annotate",
             pipeline,
             corpus,
@@ -134,7 +135,7 @@ def commands(data: Path, folder: Path) -> None:
         ("export, all vectors", "export", pipeline, "--output", folder / "out.bin"),
         ("audit, 5,000 pairs", "audit", *sides, *train),
         (
-            "vectors, 29,000 captions",
+            "vectors, 10,000 captions",
             "vectors",
             corpus,
             "--lang",

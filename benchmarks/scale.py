@@ -62,7 +62,8 @@ def run(data: Path) -> None:
     stream(1)
     compare("10,000,000 tokens, blank pipeline", seconds(lambda: stream(1)), lambda: stream(10))
     print(
-        f"\nResident memory: {resident[29]:.2f} GB after a tenth of that stream, {resident[-1]:.2f} GB at its end."
+        f"\nResident memory: {resident[29]:.2f} GB after a tenth of that stream, "
+        f"{resident[-1]:.2f} GB at its end."
     )
 
 

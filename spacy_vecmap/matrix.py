@@ -14,7 +14,7 @@ from spacy_vecmap.inputs.dictionary import WordPairs, read_pairs
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.matching import match, refuse_swapped
 from spacy_vecmap.inputs.sides import Side, WordList, as_space
-from spacy_vecmap.inputs.space import Space
+from spacy_vecmap.inputs.space import Space, on_cpu
 from spacy_vecmap.ranking.evaluation import Evaluation
 from spacy_vecmap.ranking.model import Candidate
 from spacy_vecmap.ranking.report import FitReport
@@ -116,10 +116,13 @@ class TranslationMatrix:
 
     def transform(self, vectors: Any) -> np.ndarray:
         """Raw source vectors, one or many, in the target's own coordinates: `vectors @ W`."""
-        w, vectors = self._trained().model.translation_matrix, np.asarray(vectors, np.float32)
+        w, vectors = (
+            self._trained().model.translation_matrix,
+            np.asarray(on_cpu(vectors), np.float32),
+        )
         if vectors.shape[-1:] != w.shape[:1]:
             raise ValueError(
-                f"Expected source vectors of width {len(w)}, found an array of shape {vectors.shape}."
+                f"Expected source vectors of width {len(w)}, found shape {vectors.shape}."
             )
         return vectors @ w
 
@@ -134,7 +137,7 @@ class TranslationMatrix:
         return translator.evaluate(test)
 
     def similarity(self, source_texts: Iterable[Text], target_texts: Iterable[Text]) -> np.ndarray:
-        """Cosines (source texts, target texts). A text is a Doc, a Span or a list of keys."""
+        """(source texts, target texts), up to 1. A text is a Doc, a Span or a list of keys."""
         return similarity(self._trained(), source_texts, target_texts)
 
     def dictionary(
@@ -145,7 +148,7 @@ class TranslationMatrix:
         return [(key, *candidate) for key, candidates in found.items() for candidate in candidates]
 
     def mapped_vectors(self, words: int | None = None) -> "KeyedVectors":
-        """Every source key, or the most frequent ones, with its vector in the target's coordinates."""
+        """All the source's keys, or the most frequent, in the target's coordinates."""
         from gensim.models import KeyedVectors
 
         source = self._trained().source

@@ -131,8 +131,8 @@ def test_a_large_topn_is_met(matrix):
 
 
 def test_self_learning_grows_a_few_pairs():
-    world = plant(1000, width=32, noise=0.2)
-    few, order = world.train[:20], np.random.default_rng(0).permutation(1000)
+    world = plant(1000, width=32, noise=0.6)
+    few, order = world.train[:24], np.random.default_rng(0).permutation(1000)
     target = keyed(np.array(world.partners)[order].tolist(), world.z[order])
     assert (
         accuracy(TranslationMatrix(world.source, target, few, method="whitened"), world.test) < 0.9

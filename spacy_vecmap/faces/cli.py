@@ -191,7 +191,7 @@ def export(
         int | None,
         Option(
             min=1,
-            help="The most frequent source words: by default 20,000 for a dictionary, and all for vectors.",
+            help="Source words: by default 20,000 for a dictionary, all for vectors.",
         ),
     ] = None,
 ) -> None:

@@ -74,7 +74,7 @@ def train_vectors(
         model.build_vocab(LineSentence(str(file)))
         if len(model.wv) < 2:
             raise ValueError(
-                f"Of the corpus's {words:,} words, fewer than two occur {min_count} times: give more "
+                f"Of {words:,} words, fewer than two occur {min_count} times: give more "
                 "text, or lower --min-count."
             )
         with progress(None, "Training", epochs) as bar:

@@ -15,7 +15,7 @@ TEXT = "The musician wrote 3 famous songs about her childhood in Munich."
 def demo() -> Iterator[str]:
     sample = load_sample()
     pipe: Any = sample.nlp.add_pipe("vecmap", config={"topn": 3})
-    yield "1. Fit English to German, on a small sample of real vectors and a model-labelled word list.\n"
+    yield "1. Fit English to German, on real vectors and a model-labelled word list.\n"
     yield f"{pipe.fit(sample.german, sample.pairs)}\n"
 
     doc = sample.nlp(TEXT)

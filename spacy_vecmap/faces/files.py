@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A hidden file beside `path`, with its suffix, that takes its place once the block succeeds."""
+    """A hidden file beside `path`, with its suffix, that replaces it if the block succeeds."""
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder: name a file to write.")
     path.parent.mkdir(parents=True, exist_ok=True)

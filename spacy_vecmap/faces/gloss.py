@@ -1,4 +1,4 @@
-"""An interlinear gloss: each token above its best candidate, with the others a hover or Tab away."""
+"""An interlinear gloss: each token above its best candidate, the others a hover or Tab away."""
 
 import unicodedata
 from collections.abc import Iterable

@@ -47,7 +47,7 @@ def plot_spaces(matrix: TranslationMatrix, pairs: WordPairs) -> Figure:
     ]
     if not 3 <= len(known) <= MAX_PAIRS:
         raise ValueError(
-            f"A legible plot takes 3 to {MAX_PAIRS} pairs that the map knows, and {len(known):,} of "
+            f"A plot takes 3 to {MAX_PAIRS} pairs that the map knows, and {len(known):,} of "
             f"these {len(given):,} are known: choose other pairs."
         )
     sources, targets, vectors, rows = zip(*known, strict=True)

@@ -90,7 +90,7 @@ class Workers:
     count: int
 
     def run(self, job: Job, shards: Iterable[tuple[Any, Texts]]) -> Iterator[tuple[Any, bytes]]:
-        """Results in order, each with its shard's label. Only a few shards are under way at once."""
+        """Results in order, each with its shard's label. Only a few are under way at once."""
         pending: deque[tuple[Any, Any]] = deque()
         for label, texts in progress(shards, "Annotating shards"):
             if self.submit is None:

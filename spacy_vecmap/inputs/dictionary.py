@@ -86,7 +86,7 @@ def _file_pairs(path: Path, encoding: str | None, skipped: Tally) -> Iterator[Pa
     if not path.is_file():
         raise FileNotFoundError(f"There is no dictionary file at {path}: check the path.")
     too_large = ValueError(
-        f"{path} is over the limit for a dictionary ({MAX_PAIRS:,} lines, {MAX_BYTES // 10**6} MB): "
+        f"{path} is over a dictionary's limit ({MAX_PAIRS:,} lines, {MAX_BYTES // 10**6} MB): "
         "a few thousand frequent pairs are enough."
     )
     if path.stat().st_size > MAX_BYTES:
@@ -129,7 +129,7 @@ def _unquoted(cell: str) -> str:
 
 
 def _separator(lines: list[str]) -> str:
-    """The mark that cuts the most lines in two. The rarer one wins a tie, and a space comes last."""
+    """The mark that cuts the most lines in two. The rarer wins a tie, and a space comes last."""
     sample = list(islice((line for line in lines if line.strip(PADDING + ",;")), 500))
     counts = {
         mark: sum(sum(map(bool, cells)) >= 2 for _, cells in _split(sample, mark))

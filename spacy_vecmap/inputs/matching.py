@@ -41,8 +41,8 @@ def match(word_pairs: WordPairs, source: Space, target: Space, encoding: str | N
             for reason, entry in skipped.items()
         )
         raise ValueError(
-            f"No usable pair among the {len(pairs):,} given ({missing}): check that the first column "
-            f"is in {source.origin.name} and the second in {target.origin.name}."
+            f"No usable pair among the {len(pairs):,} given ({missing}): check that column one "
+            f"is in {source.origin.name} and column two in {target.origin.name}."
         )
     is_cased = any(str(right) != str(right).lower() for _, right in pairs)
     return Matches(list(found.values()), len(pairs), skipped, is_cased)

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from spacy_vecmap.inputs.skipped import Tally
 from spacy_vecmap.inputs.subwords import Subwords
 
 PROBES = 512  # words whose vectors a fingerprint covers
+
+
+def on_cpu(array: Any) -> Any:
+    """After spacy.require_gpu(), spaCy's vectors are CuPy arrays."""
+    return array.get() if hasattr(array, "__cuda_array_interface__") else array
 
 
 class Word(NamedTuple):

@@ -11,7 +11,7 @@ from spacy.language import Language
 from spacy.vocab import Vocab
 
 from spacy_vecmap.inputs.frequency import common_words, in_frequency_order
-from spacy_vecmap.inputs.space import Origin, Space
+from spacy_vecmap.inputs.space import Origin, Space, on_cpu
 from spacy_vecmap.inputs.subwords import Subwords
 
 FLORET_SETTINGS = ("minn", "maxn", "hash_count", "hash_seed", "bow", "eow")
@@ -57,8 +57,7 @@ def from_vocab(
             f"There are no word vectors in {origin.name}, as in any blank, sm or trf pipeline: use "
             f"one that has them, such as {language or 'en'}_core_{genre}_lg."
         )
-    # After spacy.require_gpu() the table is a CuPy array.
-    table = vectors.data if isinstance(vectors.data, np.ndarray) else vectors.data.get()
+    table = on_cpu(vectors.data)
 
     if vectors.mode == "floret":
         settings = {setting: getattr(vectors, setting) for setting in FLORET_SETTINGS}

@@ -18,7 +18,7 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Stream a file that may be compressed. A byte order mark tells UTF-16 from UTF-8."""
     with sys.stdin.buffer if path == STDIN else smart_open.open(path, "rb") as raw:
         try:
-            file = io.BufferedReader(raw)
+            file = io.BufferedReader(raw)  # type: ignore[type-var]
             encoding = encoding or json.detect_encoding(file.peek(4)[:4])
             text = io.TextIOWrapper(file, encoding)
             for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 2), ""), 1):

@@ -126,7 +126,7 @@ def _text_rows(lines: Iterable[bytes], width: int, first_line: int) -> Iterator[
         try:
             vector = np.array(fields[1:], np.float32)
         except ValueError:
-            vector = np.empty(0)
+            vector = np.empty(0, np.float32)
         if len(vector) != width or _trailing_numbers(fields[0].split()):
             raise ValueError(
                 f"line {number:,} is not a word and {width} numbers, so the file is truncated "

@@ -55,7 +55,7 @@ def _through_unit(x: np.ndarray, y: np.ndarray, gradient: np.ndarray) -> np.ndar
 def two_sided_loss(
     x: np.ndarray, z: np.ndarray, a: np.ndarray, b: np.ndarray, names: np.ndarray, n: int, t: float
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    """Loss in both directions, and its gradients by a and b. The first n rows of x and z pair up."""
+    """Loss both ways, and its gradients by a and b. The first n rows of x and z pair up."""
     xa, zb = x @ a, z @ b
     u, v = unit(xa), unit(zb)
     forward, d_forward = cross_entropy(u[:n], v, names[:, 1], t)

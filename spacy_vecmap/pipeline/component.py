@@ -202,7 +202,7 @@ class VecMap:
         """The map over this pipeline's vectors, bound anew if either has changed since."""
         if self._matrix is None or self._bound is None:
             raise ValueError(
-                f"The {self.name!r} component has no map yet: call its fit(target, word_pairs), set "
+                f"The {self.name!r} component has no map yet: call fit(target, word_pairs), set "
                 f"its matrix, or give [initialize.components.{self.name}] a target."
             )
         is_same_map = self._matrix._trained() is self._bound[0]
@@ -224,7 +224,7 @@ class VecMap:
     def _context(self) -> Context | None:
         if self.context == "rnn" and self._rnn is None:
             raise ValueError(
-                "The rnn context has not been trained: call the component's fit_context(texts) with "
+                "The rnn context has not been trained: call pipe.fit_context(texts) with "
                 "sentences in the target language, or choose another context."
             )
         return self._rnn if self.context == "rnn" else WINDOWS.get(self.context)

@@ -43,7 +43,7 @@ def register(prefix: str) -> None:
                 owner.set_extension(prefix + name, **bound)
             elif getattr(existing[2], "func", None) is not getter:
                 raise ValueError(
-                    f"Something else has already registered {owner.__name__}._.{prefix}{name}: give "
+                    f"Other code has already registered {owner.__name__}._.{prefix}{name}: give "
                     'the vecmap component other names, with config={"prefix": "vecmap_"}.'
                 )
 
@@ -90,8 +90,8 @@ def _candidates(token: Token, records: list[tuple[int, Record]], prefix: str) ->
         return found[0][1]
     if not around:
         raise ValueError(
-            f"{token.text!r} has no {prefix}translations, because its text has not been through the "
-            "vecmap component: run the pipeline on the Doc, and keep user data when you copy or store it."
+            f"{token.text!r} has no {prefix}translations, as its text has not been through the "
+            "vecmap component: run the pipeline, and keep user data when you copy or store a Doc."
         )
     # The token was merged or split since: read it anew, by itself.
     annotator = _annotator(
@@ -141,6 +141,6 @@ def _set_translations(target: Token | Span | Doc, value: Any, prefix: str) -> No
 
 def _refuse(target: Token | Span | Doc, value: Any, prefix: str) -> None:
     raise AttributeError(
-        f"The vecmap component computes this attribute. Only doc._.{prefix}translations can be set, "
+        f"The component computes this attribute. Only doc._.{prefix}translations can be set, "
         "to one list of (word, score) pairs for each token."
     )

@@ -20,6 +20,7 @@ CACHED_READINGS = 100_000
 GOOD_EVIDENCE = 0.5  # for translating a name: more likely right than not
 SOME_EVIDENCE, ALIKE = 0.1, 0.8
 CAPITALISED_NOUNS = 0.25  # of frequent words: above this a capital does not mark a name
+FUNCTION_WORDS = 300  # the commonest source words
 APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 NO_ANSWER = Answer([], [], [])
 
@@ -37,13 +38,15 @@ class Reading:
 
 
 class Reader:
-    """Reads tokens through a bounded cache. It is keyed by hashes, so `memory_zone` cannot hurt it."""
+    """Reads tokens through a bounded cache, whose keys and values outlive a `memory_zone`."""
 
     def __init__(self, translator: Translator, depth: int, min_score: float) -> None:
         self.translator, self.depth, self.min_score = translator, depth, min_score
         frequent = translator.source.words(2000)
         capitalised = sum(str(word).istitle() for word in frequent)
         self.capitals_mark_names = capitalised <= CAPITALISED_NOUNS * len(frequent)
+        languages = {translator.source.origin.language, translator.model.target_language}
+        self._languages_differ = len(languages - {None}) == 2
         self._cache: dict[tuple[int, ...], Reading] = {}
 
     def read(self, keys: Sequence[tuple[int, ...]], vocab: Vocab) -> list[Reading]:
@@ -78,6 +81,8 @@ class Reader:
                 answer = self._copy_first(text, answer)
             elif is_name:
                 answer = self._as_name(text, key[3], answer)
+            elif word and word.rank < FUNCTION_WORDS and self._languages_differ:
+                answer = _without_quotation(word, answer)
             answer = answer.cut(self.depth, self.min_score)
             readings.append(
                 Reading(text, answer, is_name, vector, [text, answer.words, answer.scores])
@@ -171,6 +176,17 @@ def _stands_for_itself(text: str, vocab: Vocab) -> bool:
     tests = vocab.lex_attr_getters  # type: ignore[attr-defined]
     is_address = any(tests[flag](text) for flag in (LIKE_URL, LIKE_EMAIL) if flag in tests)
     return is_address or not any(map(str.isalpha, text))
+
+
+def _without_quotation(word: Word, answer: Answer) -> Answer:
+    """A German table has `of` only because Germans quote English, so there it is far rarer."""
+    return answer.picked(
+        [
+            i
+            for i, (other, score, row) in enumerate(zip(*answer, strict=True))
+            if fold(other) != fold(word.key) or score == 1 or row < 10 * (word.rank + 1)
+        ]
+    )
 
 
 def _is_latin(word: str) -> bool:

@@ -34,7 +34,7 @@ class Kind(IntEnum):
 class Tokens:
     """All the tokens of a batch of Docs, one after another."""
 
-    keys: list[tuple[int, ...]]
+    keys: Sequence[tuple[int, ...]]
     """Hashes of text, norm and lemma, and the kind: all that a token's candidates depend on."""
     offsets: list[int]
     doc_starts: np.ndarray  # (docs + 1,)

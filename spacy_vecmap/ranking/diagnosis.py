@@ -39,8 +39,8 @@ def problems(
         )
     if is_at_chance(held_out, candidates):
         found.append(
-            "Held-out accuracy is near chance, so the map has learned nothing. Check that each line "
-            "holds a word and its own translation, and that the vectors were trained on enough text."
+            "Held-out accuracy is near chance: the map has learned nothing. Check that each line "
+            "holds a word and its translation, and that the vectors were trained on enough text."
         )
     elif held_out and held_out.words >= 10 and held_out.precision_at[10] < POOR:
         found.append(

@@ -40,7 +40,7 @@ class Evaluation:
         right = right[:, : max(CUTOFFS)]
         precision_at = {k: float(right[:, :k].any(axis=1).sum() / words) for k in CUTOFFS}
         order = np.argsort(-confidence, kind="stable")
-        first, confidence = right[order, :1].any(axis=1), confidence[order]
+        first, confidence = right[order, 0], confidence[order]
         counts = sorted({min(round(share * words), len(first)) for share in COVERAGES} - {0})
         thresholds = [
             Threshold(float(confidence[n - 1]), n / words, float(first[:n].mean())) for n in counts
@@ -60,7 +60,7 @@ class Evaluation:
         if self.seen_in_training:
             text += (
                 f"\n{len(self.seen_in_training):,} of them were training words, such as "
-                f"{', '.join(self.seen_in_training[:3])}. The map has seen those, so it looks better "
+                f"{', '.join(self.seen_in_training[:3])}. The map saw those, so it looks better "
                 "than it is."
             )
         return text

@@ -24,7 +24,7 @@ def fit_one_sided(
     train: bool,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """The best closed form on the quiz, or softmax training, at the scale of the target's vectors."""
+    """The best closed form on the quiz, or softmax training, at the target's scale."""
     source, target = problem.source, problem.target
 
     def regression(pairs: np.ndarray, strength: float) -> np.ndarray:

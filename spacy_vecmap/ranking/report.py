@@ -50,7 +50,8 @@ class FitReport:
             lines += [
                 (
                     "",
-                    f"min_score {t.min_score:.2f} answers {t.coverage:4.0%} of words, {t.precision:4.0%} right",
+                    f"min_score {t.min_score:.2f} answers {t.coverage:4.0%} of words, "
+                    f"{t.precision:4.0%} right",
                 )
                 for t in self.held_out.thresholds
             ]

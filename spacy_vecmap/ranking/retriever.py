@@ -16,7 +16,7 @@ from spacy_vecmap.ranking.spelling import CAPITAL, Spellings
 
 REFERENCE = 10_000  # frequent source words that compete for the candidates
 SHORTCUT_FROM = 30_000  # candidates; fewer are searched whole at little cost
-NEGLIGIBLE = 0.003  # of the variance: the weakest dimensions of a large table are not stored
+NEGLIGIBLE = 0.0002  # of the variance: the weakest dimensions of a large table are not stored
 SHORTLIST = 32
 SAME_SPELLING = 2  # places on a shortlist for candidates that are spelt like the source word
 RIVALS = 3

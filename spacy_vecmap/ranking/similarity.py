@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spacy_vecmap.inputs.lexicon import Key
+from spacy_vecmap.inputs.lexicon import Key, fold
 from spacy_vecmap.numerics.linear import unit
 from spacy_vecmap.ranking.translator import Translator
 
@@ -13,7 +13,9 @@ Text = Iterable[Any]
 """A Doc, a Span or a list of keys."""
 
 HALF_WEIGHT_RANK = 100
-COMMON_WORDS = 5000
+COMMON_WORDS, RARE = 5000, 10_000
+WHITENING = 0.3  # the power of the variance; the weak dimensions tell like texts apart
+LITERAL_WEIGHT = 0.7
 
 
 def weight_of_rank(ranks: np.ndarray) -> np.ndarray:
@@ -37,40 +39,71 @@ def similarity(
         rows = np.array([next((row for row in rows if row is not None), -1) for rows in found])
         return rows, retriever.index.vectors(rows)
 
-    common = slice(COMMON_WORDS)
-    x = _embed(sources, in_source, retriever.reference.vectors(common))
-    return x @ _embed(targets, in_target, retriever.index.vectors(common)).T
+    common = [
+        index.vectors(slice(COMMON_WORDS)) for index in (retriever.reference, retriever.index)
+    ]
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(np.vstack(common).T, bias=True)))
+    whitening = (axes / (np.abs(variances) + 0.05 * variances.mean() + 1e-9) ** WHITENING).astype(
+        "f"
+    )
+    spellings: dict[str, int] = {}
+    x, x_literal = _embed(sources, in_source, common[0], whitening, spellings)
+    z, z_literal = _embed(targets, in_target, common[1], whitening, spellings)
+    for literal in (x_literal, z_literal):
+        literal.resize((literal.shape[0], len(spellings)))
+    similarities, shared = x @ z.T, (x_literal @ z_literal.T).tocoo()
+    cells = shared.row, shared.col
+    similarities[cells] += (1 - similarities[cells]) * np.minimum(shared.data, 1)
+    return similarities
 
 
 def _embed(
     texts: Iterable[Text],
     look_up: Callable[[list[tuple[Key, ...]]], tuple[np.ndarray, np.ndarray]],
     common: np.ndarray,
-) -> np.ndarray:
-    """Weighted sums of word vectors, less what the words of any text have in common."""
-    from scipy.sparse import csr_array
+    whitening: np.ndarray,
+    spellings: dict[str, int],
+) -> tuple[np.ndarray, Any]:
+    """Each text as a dense unit vector, and as sparse counts on the same scale.
+
+    The dense part is a weighted sum of word vectors, less what the words of any text have in
+    common. The sparse part counts rare and unknown words, such as names, by their spelling.
+    """
+    from scipy.sparse import csr_matrix
 
     columns: dict[tuple[Key, ...], int] = {}
     rows = [
         [columns.setdefault(token_forms(token), len(columns)) for token in _tokens(text)]
         for text in texts
     ]
+    cells, starts = [column for row in rows for column in row], np.cumsum([0, *map(len, rows)])
+    counts = csr_matrix((np.ones(len(cells), np.float32), cells, starts), (len(rows), len(columns)))
     if not columns:
-        return np.zeros((len(rows), common.shape[1]), np.float32)
+        return np.zeros((len(rows), common.shape[1]), np.float32), counts
+
     ranks, vectors = look_up(list(columns))
     expected = weight_of_rank(np.arange(len(common))) / np.arange(1, len(common) + 1, dtype="f")
-    vectors = (vectors - expected @ common / expected.sum()) * weight_of_rank(ranks)[:, None]
-    cells = [column for row in rows for column in row]
-    starts = np.cumsum([0, *map(len, rows)])
-    counts = csr_array((np.ones(len(cells), np.float32), cells, starts), (len(rows), len(columns)))
-    return unit(counts @ vectors)
+    vectors = unit((vectors - expected @ common / expected.sum()) @ whitening)
+    dense = counts @ (vectors * weight_of_rank(ranks)[:, None])
+
+    words = [fold(forms[0]) for forms in columns]
+    literal = [
+        i
+        for i, (word, rank) in enumerate(zip(words, ranks.tolist(), strict=True))
+        if word.strip() and (rank < 0 or rank > RARE)
+    ]
+    slots = [spellings.setdefault(words[i], len(spellings)) for i in literal]
+    weights = np.full(len(literal), LITERAL_WEIGHT, np.float32)
+    sparse = counts @ csr_matrix((weights, (literal, slots)), (len(columns), len(spellings)))
+    lengths = np.maximum(np.linalg.norm(dense, axis=1, keepdims=True), 1)
+    return unit(dense), sparse.multiply(1 / lengths).tocsr()
 
 
 def _tokens(text: Text) -> Text:
     if isinstance(text, str) or not isinstance(text, Iterable):
         raise TypeError(
             f"Expected a list of texts, each a Doc, a Span or a list of keys, but found the "
-            f"{type(text).__name__} {str(text)[:30]!r} in it: tokenize each text, and put it in a list."
+            f"{type(text).__name__} {str(text)[:30]!r} in it: tokenize each text."
         )
     return text
 
