@@ -52,6 +52,7 @@ SAME = {
     "title and header": "My word list\n\nen,de\n" + lines("{0},{1}\n"),
     "title with a comma": "Words, second draft\nEnglish,German\n" + lines("{0},{1}\n"),
     "unknown header over scores": "anglų\tvokiečių\tsvoris\n" + lines("{0}\t{1}\t{2}\n"),
+    "named columns": "score,target,source\n" + lines("0.5,{1},{0}\n"),
     "pandas": ",en,de\n" + lines("{2},{0},{1}\n"),
     "excel hint": "sep=;\n" + lines("{0};{1}\n"),
     "decomposed": unicodedata.normalize("NFD", CLEAN),

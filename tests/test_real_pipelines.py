@@ -37,10 +37,13 @@ OTHERS = {
     hallitus sota talous laki historia tiede ongelma kysymys hinta nimi käsi silmä pää liha maito
     punainen valkoinen iso pieni uusi vanha lukea kirjoittaa ostaa kiina japani mutta erittäin
     kissa leipä viini kuningas kirkko saari raha kaupunki koira""",
-    "ja_core_news_md": """水 火 山 川 海 空 雨 雪 花 木 鳥 魚 馬 男 女 子供 母 父 友達 先生
-    医者 学校 病院 会社 銀行 家 部屋 窓 車 電車 本 新聞 映画 音楽 電話 時間 朝 夜 夏 冬
-    世界 政府 戦争 経済 法律 歴史 科学 問題 質問 価格 名前 手 目 頭 肉 牛乳 赤 白
-    大きい 小さい 新しい 古い 読む 書く 買う 中国 日本 しかし とても 猫 パン ワイン 王 教会 島 金 都市 犬""",
+    "ja_core_news_md": """
+    水 火 山 川 海 空 雨 雪 花 木 鳥 魚 馬 男 女 子供
+    母 父 友達 先生 医者 学校 病院 会社 銀行 家 部屋 窓 車 電車 本 新聞
+    映画 音楽 電話 時間 朝 夜 夏 冬 世界 政府 戦争 経済 法律 歴史 科学 問題
+    質問 価格 名前 手 目 頭 肉 牛乳 赤 白 大きい 小さい 新しい 古い 読む 書く
+    買う 中国 日本 しかし とても 猫 パン ワイン 王 教会 島 金 都市 犬
+    """,
     "zh_core_web_md": """水 火 山 河 海 天空 雨 雪 花 树 鸟 鱼 马 男人 女人 孩子 母亲 父亲 朋友 老师
     医生 学校 医院 公司 银行 房子 房间 窗户 汽车 火车 书 报纸 电影 音乐 电话 时间 早上 夜晚
     夏天 冬天 世界 政府 战争 经济 法律 历史 科学 问题 提问 价格 名字 手 眼睛 头 肉 牛奶 红色

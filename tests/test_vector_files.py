@@ -83,12 +83,13 @@ def test_bad_rows_are_unknown_words_and_never_candidates(tmp_path, world):
         (b"7 5\n" + text(), "truncated"),
         (b"5 5\n" + text()[:70] + b" 1 2 3 4 5 6\n", "line"),
         (b"<!DOCTYPE html>\n<html>", "web page"),
+        (FORMS["text"].replace(b"\n", b"\r"), "line 1"),
         (b"", "empty"),
         (b"99999999999 300\n", "limit"),
         (b"1 99999999\n", "limit"),
         (Path(datapath("lee_fasttext_new.bin")).read_bytes()[:50_000], "truncated"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_file_is_named_with_the_cause(tmp_path, content, cause):
     with pytest.raises(ValueError, match=rf"bad\.vec.*{cause}"):

@@ -21,7 +21,9 @@ from spacy_vecmap.ranking.evaluation import Evaluation
 SOURCE_COLOUR, TARGET_COLOUR = "#0b62a4", "#c2500a"
 MAX_PAIRS = 40
 LABEL_PLACES = [
-    (x * r, y * r) for r in (1, 2.6, 4.4) for x, y in ((4, 4), (4, -4), (-4, 4), (-4, -4))
+    (x * r, y * r)
+    for r in (1, 2.5, 4, 5.5, 7, 9, 11, 13)
+    for x, y in ((4, 4), (4, -4), (-4, 4), (-4, -4), (5, 1), (-5, -1), (1, 5), (-1, -5))
 ]
 CJK_FONTS = (
     "Noto Sans CJK",
@@ -134,7 +136,10 @@ def _label(axes: Any, groups: list[tuple[np.ndarray, Sequence[str], str]]) -> No
                 return label.get_window_extent()
 
             place = min(LABEL_PLACES, key=lambda place: box_at(place).count_overlaps(taken))
-            taken.append(box_at(place))
+            taken.append(box_at(place).padded(1))
+            if max(map(abs, place)) > 6:
+                line = {"arrowstyle": "-", "color": colour, "alpha": 0.35, "shrinkA": 0}
+                axes.annotate("", point, place, textcoords="offset points", arrowprops=line)
 
 
 @cache

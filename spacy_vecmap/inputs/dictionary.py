@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -100,7 +101,7 @@ def _file_pairs(path: Path, encoding: str | None, skipped: Tally) -> Iterator[Pa
 
     separator = _separator(lines)
     rows = _split_on_spaces(lines) if separator == " " else _split(lines, separator)
-    rows = _without_label_columns(rows)
+    rows = _by_named_columns(_without_label_columns(rows))
     if not rows:
         raise ValueError(f"{path} is empty: expected a source and a target word on each line.")
     start, usable = _first_pair(rows), 0
@@ -157,9 +158,18 @@ def _split(lines: list[str], separator: str) -> list[Row]:
     except csv.Error:
         quoted = False
     if not quoted:
-        rows = [(number, line.split(separator)) for number, line in enumerate(lines, 1)]
+        rows = [(number, _split_line(line, separator)) for number, line in enumerate(lines, 1)]
     rows = [(number, [cell.strip(PADDING) for cell in cells]) for number, cells in rows]
     return [(number, cells) for number, cells in rows if any(cells)]
+
+
+def _split_line(line: str, separator: str) -> list[str]:
+    """In a file with stray quotes, honour them only where they leave a pair."""
+    with suppress(csv.Error):
+        cells = next(csv.reader([line], delimiter=separator, strict=True), [])
+        if _is_pair(cells):
+            return cells
+    return line.split(separator)
 
 
 def _split_on_spaces(lines: list[str]) -> list[Row]:
@@ -186,6 +196,16 @@ def _without_label_columns(rows: list[Row]) -> list[Row]:
     if counts_up and not unused and not all(NUMBER.fullmatch(cells[2]) for cells in body[1:]):
         unused = {0}
     return [(n, [cell for i, cell in enumerate(cells) if i not in unused]) for n, cells in rows]
+
+
+def _by_named_columns(rows: list[Row]) -> list[Row]:
+    """Columns headed `source` and `target` may stand anywhere."""
+    for _, cells in rows[:5]:
+        names = [cell.lower() for cell in cells]
+        if "source" in names and "target" in names:
+            a, b = names.index("source"), names.index("target")
+            return [(number, row[a : a + 1] + row[b : b + 1]) for number, row in rows]
+    return rows
 
 
 def _first_pair(rows: list[Row]) -> int:

@@ -29,7 +29,9 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
                         "split it."
                     )
                 if "\0" in line:
-                    raise UnicodeError
+                    raise ValueError(
+                        f"Line {number:,} of {path} holds a NUL byte: expected plain text."
+                    )
                 yield line
         except UnicodeError as error:
             raise ValueError(

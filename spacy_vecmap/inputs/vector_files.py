@@ -127,7 +127,7 @@ def _text_rows(lines: Iterable[bytes], width: int, first_line: int) -> Iterator[
             vector = np.array(fields[1:], np.float32)
         except ValueError:
             vector = np.empty(0, np.float32)
-        if len(vector) != width or _trailing_numbers(fields[0].split()):
+        if len(vector) != width or _trailing_numbers(fields[0].split()) or b"\r" in fields[0][:-1]:
             raise ValueError(
                 f"line {number:,} is not a word and {width} numbers, so the file is truncated "
                 "or damaged; get a new copy"
