@@ -17,7 +17,7 @@ from spacy_vecmap.ranking.calibration import Calibration, Ordered
 from spacy_vecmap.ranking.evaluation import CUTOFFS, Evaluation
 from spacy_vecmap.ranking.features import Evidence
 from spacy_vecmap.ranking.geometry import GEOMETRIC
-from spacy_vecmap.ranking.learning import CAUTIOUS, calibrate, learn
+from spacy_vecmap.ranking.learning import CAUTIOUS, after_refit, calibrate, learn
 from spacy_vecmap.ranking.model import Reranker, shortlist_evidence
 from spacy_vecmap.ranking.problem import Problem, Quiz
 from spacy_vecmap.ranking.ranker import Ranker
@@ -71,7 +71,7 @@ class Examiner:
         calibration = calibrate(ordered, test_right)
         right = ordered.arrange(test_right) & ordered.valid
         held_out = _evaluation(folds[0], right, calibration.scores(ordered), calibrated=True)
-        return Reranker(ranker, calibration, reference), held_out
+        return Reranker(ranker, after_refit(calibration), reference), held_out
 
     def _blind(self, quiz: Quiz, linear: LinearMap | None = None) -> Retriever:
         """A retriever like the final one, from a map that has not seen the quiz.

@@ -18,6 +18,7 @@ PRIOR = np.array([[-1.5, 0.5, 0, 0, 0, -2], [-1.5, 0.7, 0, 0, 0, -2]])
 """Cautious weights for the first candidate and for the rest: constant, log-odds, `SIGNALS`."""
 PRIOR_STRENGTH = np.array([0.1, 4, 0.1, 0.1, 0.5, 1])
 CALIBRATED_PLACES = 10
+REFIT_SHARPNESS, REFIT_LIFT = 1.15, 0.1
 CAUTIOUS = Calibration(PRIOR, 1 / 3)
 """What `calibrate` gives with no word to learn from."""
 
@@ -82,6 +83,16 @@ def calibrate(ordered: Ordered, right: np.ndarray, trust: float = 1.0) -> Calibr
         weights.append(_logistic(ordered.signals[:, places][valid], right[:, places][valid], prior))
     hits = int(right[:, 0].sum())  # a few successes cannot vouch for a high score
     return Calibration(np.array(weights), trust * (hits + 1) / (hits + 3))
+
+
+def after_refit(calibration: Calibration) -> Calibration:
+    """The final map and ranker learn from a third more words than those that were examined.
+
+    They are right more often at the same signals. The size of that was measured on training splits.
+    """
+    weights = REFIT_SHARPNESS * calibration.weights
+    weights[0, 0] += REFIT_LIFT
+    return Calibration(weights, calibration.ceiling)
 
 
 def _logistic(x: np.ndarray, y: np.ndarray, prior: np.ndarray) -> np.ndarray:
