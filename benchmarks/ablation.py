@@ -1,7 +1,6 @@
 """What each step adds, on a quarter of the training words that is kept out of the fit."""
 
 from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -13,8 +12,12 @@ from spacy_vecmap.ranking import examiner, features, learning, recipes
 
 
 def without(group: tuple[str, ...]) -> Any:
-    kept = [name for name in features.NAMES if name not in group]
-    return patch.object(examiner, "learn", partial(learning.learn, features=kept))
+    def learn(
+        prior: Any, evidence: Any, right: Any, rng: Any, names: Any = features.NAMES, **rest: Any
+    ) -> Any:
+        return learning.learn(prior, evidence, right, rng, set(names) - set(group), **rest)
+
+    return patch.object(examiner, "learn", learn)
 
 
 def run(data: Path) -> None:

@@ -60,7 +60,7 @@ def english():
 def test_each_kind_of_table_as_source_and_as_target(name):
     *pairs, (dog, theirs) = zip(ENGLISH.split(), OTHERS[name].split(), strict=True)
     assert theirs in TranslationMatrix(english(), name, pairs, **QUICK).translate(dog, 10)[dog]
-    nlp = spacy.load(name, enable=[])
+    nlp = spacy.load(name, exclude=["lemmatizer"])  # the Russian one needs a further package
     nlp.add_pipe("vecmap", config={"topn": 10}).fit(english(), [(b, a) for a, b in pairs], **QUICK)
     assert dog in dict(nlp(theirs)[0]._.translations)
 
@@ -94,9 +94,9 @@ def test_refusals_and_diagnoses():
 
 def test_the_main_job(command, tmp_path):
     command("fit", "en_core_web_lg", "de_core_news_lg", "--pairs", EN_DE, "--output", tmp_path)
-    texts = ["Angela Merkel's horse doesn’t like Munich.", "The musician wrote 3 famous songs."]
+    texts = ["Angela Merkel's horse doesn’t like Germany.", "The musician wrote 3 famous songs."]
     docs = list(spacy.load(tmp_path).pipe(texts))
-    assert {"Merkel", "Pferd", "nicht", "München"} <= set(firsts(docs[0]))
+    assert {"Merkel", "Pferd", "nicht", "Deutschland"} <= set(firsts(docs[0]))
     script = """
 import json, sys, spacy
 nlp = spacy.load(sys.argv[1])
