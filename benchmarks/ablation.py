@@ -8,7 +8,7 @@ from unittest.mock import patch
 from benchmarks.measuring import percent, row, table
 from benchmarks.tasks import pairs, space
 from spacy_vecmap import TranslationMatrix
-from spacy_vecmap.ranking import examiner, features, learning, recipes
+from spacy_vecmap.ranking import examiner, features, learning, start
 
 
 def without(group: tuple[str, ...]) -> Any:
@@ -47,7 +47,7 @@ def run(data: Path) -> None:
         )
     ]
     steps += [
-        ("without self-learning", {}, patch.object(recipes, "SELF_LEARNING_BELOW", 0)),
+        ("without self-learning", {}, patch.object(start, "SELF_LEARNING_BELOW", 0)),
         ("without frequency", {}, without(features.FREQUENCY)),
         ("without spelling", {}, without(features.SPELLING + features.RIVALRY)),
         ("without competition", {}, without(("margin", "lead", *features.RIVALRY))),

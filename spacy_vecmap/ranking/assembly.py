@@ -41,7 +41,7 @@ def retargeted(model: Model, source: Space, target: Space, settings: Settings) -
     targets = [old.targets[i] for i in kept]
     rows = np.array([positions[key] for key in targets], np.int32)
     dictionary = Dictionary([old.sources[i] for i in kept], targets, rows, old.score)
-    reranker = model.reranker and replace(model.reranker, reference=problem.reference_spellings())
+    reranker = model.reranker and replace(model.reranker, reference=problem.reference_spellings)
     return replace(
         model, retriever=retriever, candidates=candidates, reranker=reranker, dictionary=dictionary
     )

@@ -1,5 +1,6 @@
 """The evidence for each candidate on a shortlist."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -47,7 +48,7 @@ class Evidence:
         return Evidence(*(getattr(self, field.name)[words] for field in fields(self)))
 
     @classmethod
-    def joined(cls, parts: list["Evidence"]) -> "Evidence":
+    def joined(cls, parts: Sequence["Evidence"]) -> "Evidence":
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
 

@@ -1,19 +1,16 @@
 """The whole fit: choose a recipe on held-out pairs, refit on all, then learn to rank and score."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 
 from spacy_vecmap.inputs.matching import Matches, shared_keys
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.skipped import Skipped
-from spacy_vecmap.inputs.space import Fingerprint, Selection, Space
+from spacy_vecmap.inputs.space import Fingerprint, Space
 from spacy_vecmap.numerics.linear import LinearMap
-from spacy_vecmap.numerics.threads import side_by_side
+from spacy_vecmap.numerics.self_learning import united
 from spacy_vecmap.ranking import diagnosis
 from spacy_vecmap.ranking.assembly import (
     UNTRUSTED,
@@ -22,13 +19,13 @@ from spacy_vecmap.ranking.assembly import (
     select_candidates,
 )
 from spacy_vecmap.ranking.examiner import Examiner
+from spacy_vecmap.ranking.induction import Induction
 from spacy_vecmap.ranking.model import Model
 from spacy_vecmap.ranking.one_sided import fit_one_sided
 from spacy_vecmap.ranking.problem import Problem
+from spacy_vecmap.ranking.ranker import Ranker
 from spacy_vecmap.ranking.report import FitReport
-from spacy_vecmap.ranking.retriever import (
-    Candidates,
-)
+from spacy_vecmap.ranking.retriever import Candidates
 from spacy_vecmap.ranking.settings import Settings
 from spacy_vecmap.ranking.start import Start, from_dictionary, from_nothing
 
@@ -46,9 +43,7 @@ def fit(
 
         wanted = [right for _, right in matches.pairs] if given else []
         selection = select_candidates(target, settings.max_candidates, wanted)
-        linear, w, candidates = _final_parts(problem, start, selection, settings.method, rng)
-        bar.update()
-
+        linear, candidates = start.final_map(problem, rng), Candidates.of(selection, problem.target)
         retriever = build_retriever(problem, linear, selection, retrieval, start.pairs)
         bar.update()
 
@@ -56,6 +51,10 @@ def fit(
             problem, start.recipe, start.pairs, selection, candidates, retriever, rng
         )
         reranker, held_out = examiner.examine(retrieval, start.folds, start.unseen_map)
+        bar.update()
+
+        ranker = reranker.ranker if reranker else start.recipe.prior
+        w = _one_sided(problem, start, linear, ranker, settings.method, rng)
 
     problems = diagnosis.problems(source, target, matches, held_out, len(selection))
     if not start.is_believable:
@@ -102,24 +101,24 @@ def _check_sides(source: Space, target: Space, given: Matches | None) -> None:
             )
 
 
-def _final_parts(
-    problem: Problem, start: Start, selection: Selection, method: str, rng: np.random.Generator
-) -> tuple[LinearMap, np.ndarray, Candidates]:
-    """The map for retrieval, W and the candidates, none of which waits for another."""
-    first, second = rng.spawn(2)
-    quiz = start.folds[0] if start.folds else None
-    jobs: list[Callable[[], Any]] = [
-        partial(start.recipe.solve, problem, start.pairs, first),
-        partial(
-            fit_one_sided, problem, start.recipe, start.pairs, quiz, method != "whitened", second
-        ),
-        partial(Candidates.of, selection, problem.target),
-    ]
+def _one_sided(
+    problem: Problem,
+    start: Start,
+    linear: LinearMap,
+    ranker: Ranker,
+    method: str,
+    rng: np.random.Generator,
+) -> np.ndarray:
     if method in ("least_squares", "sgd", "procrustes"):  # these leave the target as it is
-        linear = jobs[0]()
-        return linear, linear.source.matrix, jobs[2]()
-    linear, w, candidates = side_by_side(lambda job: job(), jobs)
-    return linear, w, candidates
+        return linear.source.matrix
+
+    def teacher() -> np.ndarray:
+        if len(start.recipe.induced):
+            return start.pairs
+        return united(start.known, Induction(problem, linear, start.pairs).pairs(ranker))
+
+    quiz = start.folds[0] if start.folds else None
+    return fit_one_sided(problem, start.pairs, quiz, None if method == "whitened" else teacher, rng)
 
 
 def _skipped(source: Space, target: Space, matches: Matches) -> dict[str, Skipped]:

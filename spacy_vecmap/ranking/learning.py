@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from spacy_vecmap.ranking.calibration import Calibration, Ordered, sigmoid
 from spacy_vecmap.ranking.features import ENDING_SLOTS, NAMES, Evidence
@@ -107,6 +108,6 @@ def _logistic(x: np.ndarray, y: np.ndarray, prior: np.ndarray) -> np.ndarray:
 def _minimise(
     objective: Callable[[np.ndarray], tuple[float, np.ndarray]], start: np.ndarray
 ) -> np.ndarray:
-    return minimize(
-        objective, start, jac=True, method="L-BFGS-B", options={"maxiter": ITERATIONS}
-    ).x
+    with threadpool_limits(1):  # or NumPy's and SciPy's BLAS threads spin against each other
+        options = {"maxiter": ITERATIONS}
+        return minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x

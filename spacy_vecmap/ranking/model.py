@@ -59,6 +59,15 @@ class Reranker:
     reference: np.ndarray
     """Transliterated spellings of the retriever's frequent source words."""
 
+    def rank(
+        self, retriever: Retriever, candidates: Candidates, words: Sequence[Word], length: int
+    ) -> Neighbours:
+        """Each word's shortlist of this length in its new order, padded with NO_ROW."""
+        _, evidence = shortlist_evidence(retriever, candidates, self.reference, words, length)
+        ordered = Ordered.by(self.ranker, evidence)
+        rows = np.where(ordered.valid, ordered.arrange(evidence.same), NO_ROW)
+        return Neighbours(rows, self.calibration.scores(ordered))
+
 
 @dataclass(frozen=True)
 class Dictionary:
@@ -122,12 +131,8 @@ class Model:
             queries = self.retriever.project(np.array([word.vector for word in words]))
             return GEOMETRIC[self.retrieval](self.retriever, queries, k)
         length = SHORTLIST if k <= SHORTLIST * 2 // 3 else k * 3 // 2  # variants and junk drop out
-        _, evidence = shortlist_evidence(
-            self.retriever, self.candidates, self.reranker.reference, words, length
-        )
-        ordered = Ordered.by(self.reranker.ranker, evidence)
-        rows = np.where(ordered.valid, ordered.arrange(evidence.same), NO_ROW)
-        return Neighbours(rows[:, :k], self.reranker.calibration.scores(ordered)[:, :k])
+        ranked = self.reranker.rank(self.retriever, self.candidates, words, length)
+        return Neighbours(ranked.rows[:, :k], ranked.scores[:, :k])
 
     def answers(self, words: Sequence[Word], ranked: Neighbours) -> dict[Key, Answer]:
         """Name the ranked rows. Under reranking, a word's own dictionary entries come first."""

@@ -8,23 +8,24 @@ import numpy as np
 from spacy_vecmap.numerics import contrastive, solvers
 from spacy_vecmap.numerics.linear import Cloud, unit
 from spacy_vecmap.numerics.search import top_k
-from spacy_vecmap.numerics.self_learning import induce, united
 from spacy_vecmap.ranking.problem import POOL, Problem, Quiz
-from spacy_vecmap.ranking.recipes import CONTRASTIVE_FROM, Recipe, reciprocal_rank
+from spacy_vecmap.ranking.recipes import CONTRASTIVE_FROM, reciprocal_rank
 
-TAUGHT_WORDS, RARE_NEGATIVES = 10_000, 30_000
+RARE_NEGATIVES = 30_000
 EXACT = 0.97  # mean reciprocal rank of a closed form that training could only blur
 
 
 def fit_one_sided(
     problem: Problem,
-    recipe: Recipe,
     pairs: np.ndarray,
     quiz: Quiz | None,
-    train: bool,
+    teacher: Callable[[], np.ndarray] | None,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """The best closed form on the quiz, or softmax training, at the target's scale."""
+    """The best closed form on the quiz, or softmax training, at the target's scale.
+
+    The teacher gives the pairs to train on: the finished map knows more than the dictionary does.
+    """
     source, target = problem.source, problem.target
 
     def regression(pairs: np.ndarray, strength: float) -> np.ndarray:
@@ -46,11 +47,9 @@ def fit_one_sided(
         rotation,
     ]
     scores = [score(start(quiz.unseen(pairs)), quiz) for start in starts] if quiz else [0, 0, 0.1]
-    w, taught = starts[int(np.argmax(scores))](pairs), pairs
-    if train and len(pairs) >= CONTRASTIVE_FROM and max(scores) < EXACT:
-        if not len(recipe.induced):  # the two-sided map knows more than W can learn from the pairs
-            teacher = recipe.closed_form(source, target, pairs)
-            taught = united(pairs, induce(teacher, source, target, TAUGHT_WORDS))
+    w = starts[int(np.argmax(scores))](pairs)
+    if teacher and len(pairs) >= CONTRASTIVE_FROM and max(scores) < EXACT:
+        taught = teacher()
         # Rare spellings crowd around a word, and a plain cosine has no other defence against them.
         space = problem.target_words.space
         rare = space.vectors(slice(POOL, None, len(space) // RARE_NEGATIVES + 1))

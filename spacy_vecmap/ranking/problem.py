@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -62,13 +63,16 @@ class Problem:
             self.all_pairs[own] if own.sum() >= min(MIN_OWN_PAIRS, len(own) / 2) else self.all_pairs
         )
 
+    @cached_property
     def reference_spellings(self) -> np.ndarray:
         return Spellings.of(self.source_words.keys[:REFERENCE]).latin
 
-    def quiz(self, pairs: np.ndarray) -> Quiz:
+    def quiz(self, pairs: np.ndarray, keys: Sequence[Key] = ()) -> Quiz:
+        """The pairs' second rows are the target cloud's, or else those of `keys`."""
+        keys = keys or self.target_words.keys
         answers: dict[int, set[str]] = {}
         for left, right in pairs.tolist():
-            answers.setdefault(left, set()).add(fold(self.target_words.keys[right]))
+            answers.setdefault(left, set()).add(fold(keys[right]))
         rows = np.array(list(answers), int)
         words = [self.source_words.word(row) for row in answers]
         return Quiz(words, list(answers.values()), rows, np.isin(rows, self.pairs[:, 0]))

@@ -1,7 +1,7 @@
 """Choosing how to fit the map, by how well each way finds partners that it has not seen."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from spacy_vecmap.numerics.solvers import Solver
 from spacy_vecmap.numerics.threads import side_by_side
 from spacy_vecmap.ranking.evaluation import reciprocal_ranks
 from spacy_vecmap.ranking.problem import Problem, Quiz
+from spacy_vecmap.ranking.ranker import Ranker
 
 WHITENINGS = (
     partial(solvers.whitened, ridge=2.0, reweight=0.5, dewhiten=0.2),
@@ -33,7 +34,6 @@ CLOSED_FORMS["auto"] = [
 ]
 
 TRIAL_CANDIDATES, TRIAL_REFERENCE, TRIAL_WORDS = 10_000, 4000, 700
-SELF_LEARNING_BELOW = 2500  # pairs
 CONTRASTIVE_FROM = 200  # pairs
 TOLERANCE = 0.01  # of mean reciprocal rank: about the noise between two equal recipes
 
@@ -44,6 +44,8 @@ class Recipe:
     closed_form: Solver
     induced: np.ndarray
     """Pairs that self-learning found, to train on beside the given ones."""
+    prior: Ranker = field(default_factory=Ranker.geometric)
+    """What the ranker knows before it sees the given pairs."""
 
     def solve(self, problem: Problem, pairs: np.ndarray, rng: np.random.Generator) -> LinearMap:
         data = problem.source, problem.target, pairs
@@ -96,30 +98,35 @@ def best_closed_form(problem: Problem, method: str, folds: list[Quiz]) -> tuple[
     return Recipe(*CLOSED_FORMS[method][best], problem.pairs[:0]), float(scores[best])
 
 
-def improved(
-    problem: Problem, recipe: Recipe, method: str, quiz: Quiz, rng: np.random.Generator
+def self_taught(problem: Problem, recipe: Recipe, quiz: Quiz) -> Recipe:
+    """The recipe with self-learning, unless that does harm on the quiz's words."""
+    source, target, seen = problem.source, problem.target, quiz.unseen(problem.pairs)
+    induced = self_learn(recipe.closed_form, source, target, seen, True)
+    before, after = (
+        trial(problem, recipe.closed_form(source, target, pairs), quiz)
+        for pairs in (seen, united(seen, induced))
+    )
+    return replace(recipe, induced=induced) if after >= before - 2 * TOLERANCE else recipe
+
+
+def trained(
+    problem: Problem,
+    recipe: Recipe,
+    method: str,
+    known: np.ndarray,
+    quiz: Quiz,
+    rng: np.random.Generator,
 ) -> tuple[Recipe, LinearMap]:
-    """Add self-learning and contrastive training unless they do harm on the quiz's words.
+    """The recipe with contrastive training, if that is asked for or does no harm on the quiz.
 
-    Also returns the map that the recipe gives without those words.
+    Also returns the map that the recipe gives without the quiz's known pairs.
     """
-    seen = quiz.unseen(problem.pairs)
-    linear = recipe.closed_form(problem.source, problem.target, seen)
-    if method not in ("auto", "contrastive"):
-        return recipe, linear
-    score = trial(problem, linear, quiz)
-
-    if len(problem.pairs) < SELF_LEARNING_BELOW:
-        induced = self_learn(recipe.closed_form, problem.source, problem.target, seen, True)
-        grown = recipe.closed_form(problem.source, problem.target, united(seen, induced))
-        grown_score = trial(problem, grown, quiz)
-        if grown_score >= score - 2 * TOLERANCE:
-            recipe, linear, score = replace(recipe, induced=induced), grown, grown_score
-
-    pairs = united(seen, recipe.induced)
-    if method == "contrastive" or (recipe.method == "whitened" and len(pairs) >= CONTRASTIVE_FROM):
-        refined_recipe = replace(recipe, method="contrastive")
-        refined = refined_recipe.solve(problem, pairs, rng)
-        if method == "contrastive" or trial(problem, refined, quiz) >= score - TOLERANCE:
-            return refined_recipe, refined
+    pairs = united(quiz.unseen(known), recipe.induced)
+    linear = recipe.closed_form(problem.source, problem.target, pairs)
+    may_pay = method == "auto" and recipe.method == "whitened" and len(pairs) >= CONTRASTIVE_FROM
+    if method == "contrastive" or may_pay:
+        contrasted = replace(recipe, method="contrastive")
+        refined = contrasted.solve(problem, pairs, rng)
+        if not may_pay or trial(problem, refined, quiz) >= trial(problem, linear, quiz) - TOLERANCE:
+            return contrasted, refined
     return recipe, linear

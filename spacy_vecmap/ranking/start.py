@@ -8,9 +8,18 @@ import numpy as np
 from spacy_vecmap.numerics.linear import LinearMap
 from spacy_vecmap.numerics.self_learning import self_learn, united
 from spacy_vecmap.numerics.structure import seeds_from_structure
+from spacy_vecmap.ranking.induction import reinduced
 from spacy_vecmap.ranking.problem import Problem, Quiz
-from spacy_vecmap.ranking.recipes import CLOSED_FORMS, Recipe, best_closed_form, improved
+from spacy_vecmap.ranking.recipes import (
+    CLOSED_FORMS,
+    Recipe,
+    best_closed_form,
+    self_taught,
+    trained,
+)
 
+SELF_LEARNING_BELOW = 2500  # pairs
+NEGLIGIBLE = 0.04  # of the pairs
 MIN_SHARED = 12
 SAME_KEYS_AMONG = 2000
 MEANINGFUL = 0.02  # mean reciprocal rank above chance, from which shared keys are of use
@@ -31,12 +40,24 @@ class Start:
     def pairs(self) -> np.ndarray:
         return united(self.known, self.recipe.induced)
 
+    def final_map(self, problem: Problem, rng: np.random.Generator) -> LinearMap:
+        """The recipe on all the pairs. Training is not repeated for a negligible few more."""
+        held_out = len(self.known) - len(self.folds[0].unseen(self.known)) if self.folds else 0
+        is_nearly_all = held_out < NEGLIGIBLE * len(self.pairs)
+        if self.unseen_map and self.recipe.method == "contrastive" and is_nearly_all:
+            return self.unseen_map
+        return self.recipe.solve(problem, self.pairs, rng)
+
 
 def from_dictionary(problem: Problem, method: str, rng: np.random.Generator) -> Start:
-    folds, unseen_map = problem.folds(problem.all_pairs, rng), None
+    folds = problem.folds(problem.all_pairs, rng)
     recipe = best_closed_form(problem, method, folds)[0]
-    if folds:
-        recipe, unseen_map = improved(problem, recipe, method, folds[0], rng)
+    if not folds:
+        return Start("dictionary", recipe, problem.pairs)
+    if method in ("auto", "contrastive") and len(problem.pairs) < SELF_LEARNING_BELOW:
+        recipe = self_taught(problem, recipe, folds[0])
+        recipe = reinduced(problem, recipe, folds[0].unseen(problem.pairs), folds[1:], rng)
+    recipe, unseen_map = trained(problem, recipe, method, problem.pairs, folds[0], rng)
     return Start("dictionary", recipe, problem.pairs, folds, unseen_map)
 
 
@@ -52,18 +73,28 @@ def from_nothing(problem: Problem, method: str, rng: np.random.Generator) -> Sta
         score = best_closed_form(problem, "procrustes", folds)[1]
         are_useful = score >= min(0.5, MEANINGFUL + 2 * chance)
 
-    if are_useful and mostly_shared:
+    if not are_useful:
+        return _from_structure(problem, method, rng)
+    if mostly_shared:
         return replace(from_dictionary(problem, method, rng), name="shared keys")
-    if are_useful:
-        recipe, seeds, found = best_closed_form(problem, method, folds)[0], problem.pairs, True
-    else:
-        forms = CLOSED_FORMS[method]  # the second whitening is the one for noisy pairs
-        recipe = Recipe(*forms[min(1, len(forms) - 1)], none)
-        seeds, found = seeds_from_structure(problem.source, problem.target, rng)
+    recipe = _grown(problem, best_closed_form(problem, method, folds)[0], problem.pairs, rng)
+    recipe, linear = trained(problem, recipe, method, none, folds[0], rng)
+    return Start("shared keys", recipe, none, unseen_map=linear)
+
+
+def _from_structure(problem: Problem, method: str, rng: np.random.Generator) -> Start:
+    seeds, found = seeds_from_structure(problem.source, problem.target, rng)
+    forms = CLOSED_FORMS[method]  # the second whitening is the one for noisy pairs
+    recipe = Recipe(*forms[min(1, len(forms) - 1)], seeds)
     if found:
-        seeds = self_learn(recipe.closed_form, problem.source, problem.target, seeds, False)
-    # `auto` stays with the closed form: training would only learn the induced pairs' mistakes.
-    recipe = replace(
-        recipe, induced=seeds, method=method if method == "contrastive" else recipe.method
-    )
-    return Start("shared keys" if are_useful else "structure", recipe, none, is_believable=found)
+        recipe = _grown(problem, recipe, seeds, rng)
+    if method == "contrastive":  # `auto` has no pair here on which to check that training helps
+        recipe = replace(recipe, method=method)
+    return Start("structure", recipe, seeds[:0], is_believable=found)
+
+
+def _grown(
+    problem: Problem, recipe: Recipe, guesses: np.ndarray, rng: np.random.Generator
+) -> Recipe:
+    induced = self_learn(recipe.closed_form, problem.source, problem.target, guesses, False)
+    return reinduced(problem, replace(recipe, induced=induced), guesses[:0], [], rng)
