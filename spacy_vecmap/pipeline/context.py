@@ -20,7 +20,7 @@ from spacy_vecmap.ranking.ranker import GEOMETRY_WEIGHT, softmax
 WINDOW = 2
 CBOW_WEIGHT = 1.5
 SKIPGRAM_WEIGHT, SKIPGRAM_TEMPERATURE = 1.5, 0.2
-PLACE_PENALTY = 0.3  # logits for each place: dictionary entries all score 1, yet have an order
+PLACE_PENALTY = 0.15  # logits for each place: candidates of equal score still have an order
 TOKENS_PER_BLOCK = 4096
 NEVER = np.float32(-1e4)
 
@@ -84,9 +84,7 @@ class Window:
         # The user's own entries, which score 1, stay ahead of the map's guesses.
         is_entry = np.abs(passage.priors) < 2e-4
         priors = np.where(is_entry[:, :1] & ~is_entry, NEVER, passage.priors)
-        logits = (priors - PLACE_PENALTY * np.arange(self.depth, dtype="f") * is_entry)[
-            passage.slots
-        ]
+        logits = (priors - PLACE_PENALTY * np.arange(self.depth, dtype="f"))[passage.slots]
         undecided = np.flatnonzero(logits[:, 1] > NEVER)
         for start in range(0, len(undecided), TOKENS_PER_BLOCK):
             block = undecided[start : start + TOKENS_PER_BLOCK]

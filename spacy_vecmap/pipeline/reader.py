@@ -46,7 +46,8 @@ class Reader:
         capitalised = sum(str(word).istitle() for word in frequent)
         self.capitals_mark_names = capitalised <= CAPITALISED_NOUNS * len(frequent)
         languages = {translator.source.origin.language, translator.model.target_language}
-        self._languages_differ = len(languages - {None}) == 2
+        is_translation = len(languages - {None}) == 2 and translator.model.reranker
+        self._function_words = FUNCTION_WORDS if is_translation else 0
         self._cache: dict[tuple[int, ...], Reading] = {}
 
     def read(self, keys: Sequence[tuple[int, ...]], vocab: Vocab) -> list[Reading]:
@@ -81,8 +82,8 @@ class Reader:
                 answer = self._copy_first(text, answer)
             elif is_name:
                 answer = self._as_name(text, key[3], answer)
-            elif word and word.rank < FUNCTION_WORDS and self._languages_differ:
-                answer = _without_quotation(word, answer)
+            elif word and word.rank < self._function_words:
+                answer = _as_function_word(word, answer)
             answer = answer.cut(self.depth, self.min_score)
             readings.append(
                 Reading(text, answer, is_name, vector, [text, answer.words, answer.scores])
@@ -178,15 +179,22 @@ def _stands_for_itself(text: str, vocab: Vocab) -> bool:
     return is_address or not any(map(str.isalpha, text))
 
 
-def _without_quotation(word: Word, answer: Answer) -> Answer:
-    """A German table has `of` only because Germans quote English, so there it is far rarer."""
-    return answer.picked(
-        [
-            i
-            for i, (other, score, row) in enumerate(zip(*answer, strict=True))
-            if fold(other) != fold(word.key) or score == 1 or row < 10 * (word.rank + 1)
-        ]
-    )
+def _as_function_word(word: Word, answer: Answer) -> Answer:
+    """A word that fills much of one language's text is not rare in the other's.
+
+    So rarer candidates give up their places, though entries stay ahead of guesses. The word's own
+    spelling, if far rarer, is a quotation: a German table has `of` because Germans quote English.
+    """
+    claims: dict[int, tuple[bool, float]] = {}
+    for place, (other, score, row) in enumerate(zip(*answer, strict=True)):
+        fit = min(1.0, (word.rank + 20) / (row + 1)) if row != NO_ROW else 1.0
+        is_quoted = fold(other) == fold(word.key) and row >= 10 * (word.rank + 1)
+        if score == 1:
+            claims[place] = True, 0 if is_quoted else fit / (place + 1)
+        elif not is_quoted:
+            claims[place] = False, fit * score
+    reordered = answer.picked(sorted(claims, key=claims.__getitem__, reverse=True))
+    return reordered._replace(scores=[answer.scores[place] for place in claims])
 
 
 def _is_latin(word: str) -> bool:
