@@ -2,7 +2,7 @@
 
 import warnings
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -16,7 +16,7 @@ from spacy_vecmap.inputs.matching import match, refuse_swapped
 from spacy_vecmap.inputs.sides import Side, WordList, as_space
 from spacy_vecmap.inputs.space import Space, on_cpu
 from spacy_vecmap.ranking.evaluation import Evaluation
-from spacy_vecmap.ranking.model import Candidate
+from spacy_vecmap.ranking.model import Answer, Candidate
 from spacy_vecmap.ranking.report import FitReport
 from spacy_vecmap.ranking.settings import Settings
 from spacy_vecmap.ranking.similarity import Text, similarity
@@ -85,7 +85,8 @@ class TranslationMatrix:
         self, words: Key | Iterable[Key], topn: int = 5, min_score: float = 0.0
     ) -> dict[Key, list[Candidate]]:
         """Each word's best candidates with their scores. An unknown word gets an empty list."""
-        return _candidates(self._trained(), _as_keys(words), topn, min_score)
+        found = _answers(self._trained(), _as_keys(words), topn, min_score)
+        return {key: answer.candidates() for key, answer in found}
 
     def translate(
         self,
@@ -105,8 +106,8 @@ class TranslationMatrix:
             _as_keys(source_words),
         )
         if not gc:
-            found = _candidates(translator, keys, topn, 0.0)
-            return OrderedDict((key, [c.word for c in found[key]]) for key in keys)
+            found = _answers(translator, keys, topn, 0.0)
+            return OrderedDict((key, answer.words) for key, answer in found)
         words, rng = (
             [translator.source.find(key) for key in keys],
             np.random.default_rng(self.settings.seed),
@@ -238,14 +239,11 @@ class TranslationMatrix:
         return translator
 
 
-def _candidates(
+def _answers(
     translator: Translator, keys: list[Key], topn: int, min_score: float
-) -> dict[Key, list[Candidate]]:
+) -> Iterator[tuple[Key, Answer]]:
     answers = translator.answers([translator.source.find(key) for key in keys], _checked(topn))
-    return {
-        key: answer.cut(topn, min_score).candidates()
-        for key, answer in zip(keys, answers, strict=True)
-    }
+    return zip(keys, (answer.cut(topn, min_score) for answer in answers), strict=True)
 
 
 def _as_keys(words: Key | Iterable[Key]) -> list[Key]:

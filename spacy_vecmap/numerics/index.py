@@ -65,22 +65,22 @@ class Index:
 
     def products(self, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(n, k): the product of each of n queries with its own k rows, without the bias."""
-        split = self.head.shape[1] - 1
-        head = _gathered_products(self.head, rows, np.pad(queries[:, :split], ((0, 0), (1, 0))))
-        return head + self._tail_products(queries[:, split:], rows)
+        extended, split = _extended(queries, 0), self.head.shape[1]
+        head = _gathered_products(self.head, rows, extended[:, :split])
+        return head + self._tail_products(extended[:, split:], rows)
 
     def _tail_products(self, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return _gathered_products(self.tail, rows, queries) * np.float32(self.tail_step)
 
     def search(self, queries: np.ndarray, k: int, shortlist: int | None = None) -> Neighbours:
-        extended, split = _with_ones(queries), self.head.shape[1]
+        extended, split = _extended(queries), self.head.shape[1]
         if not self.tail.size:
             return top_k(extended, self.head, k)
         near = top_k(extended[:, :split], self.head, shortlist or OVERSAMPLING * k)
         return near.best(near.scores + self._tail_products(extended[:, split:], near.rows), k)
 
     def exact_search(self, queries: np.ndarray, k: int) -> Neighbours:
-        return top_k(_with_ones(queries), self, k)
+        return top_k(_extended(queries), self, k)
 
     def widened_for(self, probes: np.ndarray, k: int) -> "Index":
         """This index with the narrowest head at which a search for k keeps the exact top 10."""
@@ -102,8 +102,8 @@ class Index:
         return replace(self, head=head, tail=self.tail[:, moved:].copy())
 
 
-def _with_ones(queries: np.ndarray) -> np.ndarray:
-    return np.concatenate([np.ones((len(queries), 1), np.float32), queries], axis=1)
+def _extended(queries: np.ndarray, bias_weight: float = 1) -> np.ndarray:
+    return np.concatenate([np.full((len(queries), 1), bias_weight, np.float32), queries], axis=1)
 
 
 def _gathered_products(table: np.ndarray, rows: np.ndarray, queries: np.ndarray) -> np.ndarray:
