@@ -10,7 +10,16 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-SECTIONS = ("words", "documents", "workflows", "speed", "interfaces", "scale", "ablation")
+SECTIONS = (
+    "words",
+    "documents",
+    "workflows",
+    "speed",
+    "interfaces",
+    "scale",
+    "methods",
+    "ablation",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("data", type=Path, help="holds xling, muse, pud, multi30k and online-retail")

@@ -8,16 +8,19 @@ from unittest.mock import patch
 from benchmarks.measuring import percent, row, table
 from benchmarks.tasks import pairs, space
 from spacy_vecmap import TranslationMatrix
-from spacy_vecmap.ranking import examiner, features, learning, start
+from spacy_vecmap.ranking import examiner, features, induction, learning, model, start
 
 
 def without(group: tuple[str, ...]) -> Any:
-    def learn(
-        prior: Any, evidence: Any, right: Any, rng: Any, names: Any = features.NAMES, **rest: Any
-    ) -> Any:
-        return learning.learn(prior, evidence, right, rng, set(names) - set(group), **rest)
+    """The ranker gives a feature that never varies no weight."""
+    real = features.gather_evidence
 
-    return patch.object(examiner, "learn", learn)
+    def gather_evidence(*arguments: Any) -> features.Evidence:
+        evidence = real(*arguments)
+        evidence.values[..., [features.NAMES.index(name) for name in group]] = 0
+        return evidence
+
+    return patch.object(model, "gather_evidence", gather_evidence)
 
 
 def run(data: Path) -> None:
@@ -48,6 +51,8 @@ def run(data: Path) -> None:
     ]
     steps += [
         ("without self-learning", {}, patch.object(start, "SELF_LEARNING_BELOW", 0)),
+        ("without the ranker's pairs", {}, patch.object(induction, "MIN_INDUCED", 10**9)),
+        ("without the ranker's own answers", {}, patch.object(examiner, "OWN_WORDS", 0)),
         ("without frequency", {}, without(features.FREQUENCY)),
         ("without spelling", {}, without(features.SPELLING + features.RIVALRY)),
         ("without competition", {}, without(("margin", "lead", *features.RIVALRY))),

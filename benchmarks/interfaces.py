@@ -1,5 +1,6 @@
 """Every call that users make, on a small, a usual and a ten-times input."""
 
+import gc
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,7 +17,10 @@ from spacy_vecmap.inputs.sides import as_space
 
 
 def timed(label: str, unit: str, sizes: Sequence[int], work: Callable[[int], Any]) -> None:
-    times = [seconds(lambda n=n: work(n), 1 if n > 100 else 3) for n in sizes]
+    times = []
+    for n in sizes:
+        gc.collect()  # or this call would pay for the garbage of earlier ones
+        times.append(seconds(lambda n=n: work(n), 1 if n > 100 else 3))
     row(label, ", ".join(f"{n:,}" for n in sizes) + f" {unit}", *(f"{1e3 * t:,.1f}" for t in times))
 
 
@@ -67,7 +71,7 @@ def library(data: Path, folder: Path) -> None:
     nlp.to_disk(folder / "en_de")
     pipe.fit_context(german[:1000])
     for pipe.context in ("none", "cbow", "skipgram", "rnn"):
-        list(pipe.pipe(docs[:500] if pipe.context == "rnn" else docs))  # warm the cache
+        list(pipe.pipe(docs))  # warm the cache
         timed(
             f"The component, `{pipe.context}`",
             "captions",

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from gensim.models import Doc2Vec
+from gensim.models import Doc2Vec, KeyedVectors
 from gensim.models.doc2vec import TaggedDocument
 from gensim.models.translation_matrix import BackMappingTranslationMatrix
 
@@ -16,6 +16,7 @@ from benchmarks.measuring import percent, python, row, table
 from benchmarks.tasks import Gensim, answers_of, lines, pairs, precision, space
 from examples.catalogues import product_vectors
 from spacy_vecmap import TranslationMatrix, audit
+from spacy_vecmap.inputs.dictionary import Pair
 from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.numerics.linear import unit
 
@@ -32,7 +33,8 @@ def opaque(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()[:10]
 
 
-def catalogues(data: Path) -> None:
+def two_shops(data: Path) -> tuple[KeyedVectors, KeyedVectors, list[Pair], list[Pair]]:
+    """Each shop's vectors, the products that are given, and those to find."""
     invoices: list[dict[str, list[str]]] = [{}, {}]
     with gzip.open(data / "online-retail/online_retail.csv.gz", "rt", encoding="utf-8") as file:
         for line in csv.DictReader(file):
@@ -44,7 +46,11 @@ def catalogues(data: Path) -> None:
     a, b = (product_vectors(list(shop.values())) for shop in invoices)
     shared = [(code, opaque(code)) for code in a.index_to_key if opaque(code) in b]
     shuffled = [shared[i] for i in np.random.default_rng(0).permutation(len(shared))]
-    train, test = shuffled[: len(shared) // 10], shuffled[len(shared) // 10 :]
+    return a, b, shuffled[: len(shared) // 10], shuffled[len(shared) // 10 :]
+
+
+def catalogues(data: Path) -> None:
+    a, b, train, test = two_shops(data)
     table(f"Catalogues: {len(train)} products given, {len(test):,} to find", "", "P@1", "P@10")
     row("Target", 28, 72)
     found = Gensim(as_space(a), as_space(b), train).translate(list(answers_of(test)))

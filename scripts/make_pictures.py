@@ -9,7 +9,7 @@ from spacy_vecmap import gloss, load_sample
 from spacy_vecmap.plots import plot_spaces
 
 DOCS = Path(__file__).parents[1] / "docs"
-TEXT = "In 1998, a famous musician from Munich wrote songs about her childhood."
+TEXT = "In 1998, a famous musician from Sweden wrote songs about her childhood."
 ENGLISH = "two three four five dog horse cat cow red green blue bread cheese milk"
 GERMAN = "zwei drei vier fünf Hund Pferd Katze Kuh rot grün blau Brot Käse Milch"
 

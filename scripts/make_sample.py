@@ -10,7 +10,7 @@ from spacy_vecmap.inputs.sides import as_space
 
 WORDS = {"en": 7500, "de": 10_000}  # German spreads a meaning over more forms
 PIPELINES = {"en": "en_core_web_lg", "de": "de_core_news_lg"}
-SHOWN = {"en": ["Munich", "musician", "childhood"], "de": ["Munich"]}  # in the demo
+SHOWN = {"en": ["Munich", "musician", "childhood"], "de": ["Munich"]}  # for trying out
 
 
 def main() -> None:

@@ -102,5 +102,5 @@ def test_examples(name, capfd, monkeypatch):
 
 
 def test_the_demo(command):
-    assert re.search(r"(?s)musician +Musiker.*Munich +München.*the same", command("demo"))
+    assert re.search(r"(?s)musician +Musiker.*Sweden +Schweden.*the same", command("demo"))
     assert sum(file.stat().st_size for file in FOLDER.iterdir()) < 6_000_000

@@ -1,12 +1,22 @@
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from gensim.models.doc2vec import Doc2Vec, TaggedDocument
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from planted import accuracy, keyed, plant
+from threadpoolctl import threadpool_info
 
 from spacy_vecmap import Candidate, TranslationMatrix, audit
+from spacy_vecmap.inputs.matching import match
+from spacy_vecmap.inputs.sides import as_space
+from spacy_vecmap.numerics.self_learning import self_learn
+from spacy_vecmap.numerics.solvers import whitened
+from spacy_vecmap.ranking.problem import Problem
+from spacy_vecmap.ranking.start import from_dictionary
 
 
 def test_candidates_are_scored_and_cut(matrix):
@@ -25,8 +35,8 @@ def test_answers_do_not_depend_on_the_batch(world, matrix):
 
 def test_generators_mappings_and_nothing(world):
     pairs = {word: [partner] for word, partner in world.train}
-    for given in (iter(world.train), pairs, np.array(world.train)):
-        matrix = TranslationMatrix(world.source, world.target, given)
+    for word_pairs in (iter(world.train), pairs, np.array(world.train)):
+        matrix = TranslationMatrix(world.source, world.target, word_pairs)
         assert matrix.translate(iter(["dog"]), 1) == {"dog": ["Hund"]}
     assert matrix.translate([]) == matrix.translate([], gc=1) == {}
 
@@ -279,3 +289,40 @@ def test_audit_finds_wrong_pairs_and_drift(world):
 def test_mistakes_are_explained(world, call, error, message):
     with pytest.raises(error, match=message):
         call(world)
+
+
+def test_spelling_teaches_the_map_what_mutual_neighbours_cannot():
+    world = plant(3000, width=32, noise=1.3)
+    world.partners = [word[:5] + "en" for word in world.words]
+    source, target = as_space(world.source), as_space(world.target)
+    problem = Problem(source, target, match(world.train[:400], source, target, None).pairs)
+    mutual = self_learn(whitened, problem.source, problem.target, problem.pairs, True)
+    ranked = from_dictionary(problem, "auto", np.random.default_rng(0)).recipe.induced
+    assert np.equal(*ranked.T).sum() > np.equal(*mutual.T).sum()
+    assert np.equal(*ranked.T).mean() > np.equal(*mutual.T).mean() + 0.15
+
+
+@given(st.integers(150, 900), st.integers(1, 900), st.sampled_from([None, 1, 50]), st.booleans())
+@settings(max_examples=12)
+@pytest.mark.filterwarnings("ignore")
+def test_sides_of_any_two_sizes_fit(sources, targets, limit, has_pairs):
+    world = plant(900)
+    world.partners[: 600 * (not has_pairs)] = world.words[: 600 * (not has_pairs)]
+    source = keyed(world.words[:sources], world.x[:sources])
+    target = keyed(["</s>", *world.partners[:targets]], world.z[[-1, *range(targets)]])
+    matrix = TranslationMatrix(source, target, max_candidates=limit)
+    matrix.train(world.pairs[:100] if has_pairs else None)
+    assert np.isfinite(matrix.translation_matrix).all()
+    answers = matrix.candidates(world.words).values()
+    assert all(0 <= score <= 1 for found in answers for _, score in found)
+
+
+def test_fits_in_several_threads_leave_blas_as_it_was(world):
+    def fit(_):
+        return TranslationMatrix(world.source, world.target, world.train).translate("dog", 1)
+
+    fit(0)  # loads SciPy's BLAS
+    before = threadpool_info()
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(fit, range(3))) == [{"dog": ["Hund"]}] * 3
+    assert threadpool_info() == before

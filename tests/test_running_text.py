@@ -1,8 +1,19 @@
+from itertools import product
+
 import numpy as np
 import pytest
 import spacy
-from planted import firsts, plant
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from planted import firsts, pipeline, plant
+from scipy.special import log_softmax
 from spacy.tokens import Doc
+
+from spacy_vecmap.pipeline import gru
+from spacy_vecmap.pipeline.context import NEVER, WINDOWS, Passage
+from spacy_vecmap.pipeline.rnn import WEIGHT
+from spacy_vecmap.pipeline.tokens import Kind, Tokens
+from spacy_vecmap.ranking.model import Answer
 
 
 def test_what_stands_for_itself(nlp):
@@ -97,3 +108,84 @@ def test_the_rnn_asks_for_its_text(world):
         nlp("dog")
     with pytest.raises(ValueError, match="target-language"):
         nlp.get_pipe("vecmap").fit_context(["xyzzy"])
+
+
+@pytest.fixture(scope="module")
+def quoting():
+    """`into`, `too` and `of` lie nearest to rare German rows, two of which only quote English."""
+    world = plant(1500, noise=0.6, named=[("into", "in"), ("too", "zu"), ("of", "von")])
+    clean = plant(1500, noise=0).z
+    for row, word in enumerate(["hinein", "too", "of"]):
+        world.partners[1400 + row] = word
+        world.x[1400 + row] *= -1
+        world.z[1400 + row] = 0.8 * world.z[row] + 0.2 * clean[row]
+    nlp = pipeline(world.words, world.x)
+    pairs = [*world.pairs[3:1400], ("too", "too"), ("too", "zu")]
+    order = np.arange(1500)
+    np.random.default_rng(0).shuffle(order[3:1400])  # so that the ranker ignores rarity
+    german = pipeline([world.partners[row] for row in order], world.z[order], language="de")
+    nlp.add_pipe("vecmap").fit(german, pairs)
+    return nlp
+
+
+def test_function_words_get_frequent_candidates_and_no_quotations(quoting):
+    alone = quoting.get_pipe("vecmap").matrix.candidates(["into", "too", "of"])
+    assert [found[0].word for found in alone.values()] == ["hinein", "too", "of"]
+    into, too, of = quoting("into too of")._.translations
+    assert (into[0].word, of[0].word) == ("in", "von")
+    assert too[:2] == [("zu", 1), ("too", 1)]
+    assert "of" not in dict(of)
+    assert all(score <= dict(alone["into"])[word] for word, score in into)
+
+
+def passage_of(rows, priors, sentence_starts, index, vectors=None):
+    opens = np.isin(np.arange(len(rows)), sentence_starts)
+    tokens = Tokens([], [], np.array([0, len(rows)]), opens)
+    return Passage(tokens, np.arange(len(rows)), rows, priors.astype("f"), vectors, index)
+
+
+@pytest.mark.parametrize("context", WINDOWS.values())
+def test_faint_context_keeps_the_order_of_equal_scores(context, matrix):
+    index, rng = matrix._trained().model.retriever.index, np.random.default_rng(0)
+    rows, vectors = rng.integers(0, 400, (50, 5)), 0.05 * index.vectors(slice(50))
+    logits = context(passage_of(rows, np.full((50, 5), -3), [0], index, vectors))
+    assert (np.diff(logits) < 0).all()
+
+
+@given(st.integers(0, 1000), st.lists(st.integers(1, 3), min_size=1, max_size=40))
+@settings(max_examples=15)
+def test_the_beam_finds_each_short_sentences_best_path(ambiguous, seed, lengths):
+    """With two candidates a token, the beam holds every path until the last step."""
+    rnn, rng = ambiguous[1].get_pipe("vecmap")._rnn, np.random.default_rng(seed)
+    rows, starts = rng.integers(0, 8, (sum(lengths), 10)), np.cumsum([0, *lengths])
+    priors = np.where(np.arange(10) < 2, rng.normal(size=rows.shape), NEVER)
+    chosen = rnn(passage_of(rows, priors, starts[:-1], rnn.index)).argmax(axis=1)
+    weights, table = rnn.weights, rnn.embed(np.arange(len(rnn.index)))
+
+    def score(tokens, path):
+        state, vector, total = np.zeros((1, len(weights["recurrent"]))), 0 * table[:1], 0
+        for token, choice in zip(tokens, path, strict=True):
+            state = gru.step(weights, vector @ weights["input"] + weights["bias"], state)[0]
+            fluency = log_softmax(table @ (state @ weights["output"])[0] + weights["log_frequency"])
+            total += priors[token, choice] + WEIGHT * fluency[rows[token, choice]]
+            vector = table[rows[token, choice]][None]
+        return total
+
+    for tokens in map(range, starts, starts[1:]):
+        best = max(score(tokens, path) for path in product((0, 1), repeat=len(tokens)))
+        assert score(tokens, chosen[tokens]) > best - 0.2  # the search rounds its weights
+
+
+@pytest.mark.parametrize(
+    ("name", "guess", "score", "first"),
+    [
+        ("Vienna", "Prag", 0.7, "Vienna"),
+        ("Austria", "Österreich", 0.95, "Österreich"),
+        ("Vienna", "Wien", 0.7, "Wien"),
+        ("Vienna", "Wien", 0.3, "Vienna"),
+    ],
+)
+def test_a_name_needs_more_evidence_to_become_an_unlike_one(nlp, name, guess, score, first):
+    reader = nlp.get_pipe("vecmap")._ready().reader
+    answer = reader._as_name(name, Kind.DESCRIPTIVE_NAME, Answer([guess], [score], [7]))
+    assert answer.words[0] == first

@@ -9,7 +9,7 @@ import spacy
 from spacy_vecmap.faces.tables import candidate_table
 from spacy_vecmap.inputs.sample import load_sample
 
-TEXT = "The musician wrote 3 famous songs about her childhood in Munich."
+TEXT = "The musician wrote 3 famous songs about her childhood in Sweden."
 
 
 def demo() -> Iterator[str]:

@@ -17,8 +17,8 @@ OVERSAMPLING = 5
 RECALL = 0.993  # of the exact top 10, on the probes; the promise to users is 0.99
 
 
-def on_grid(vectors: np.ndarray) -> np.ndarray:
-    return (np.rint(vectors / GRID) * GRID).astype(np.float32, copy=False)
+def on_grid(vectors: np.ndarray, step: float = GRID) -> np.ndarray:
+    return (np.rint(vectors / step) * step).astype(np.float32, copy=False)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,13 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(lengths, np.finfo(np.float32).tiny)[..., None]
 
 
+def whitening(vectors: np.ndarray, power: float, ridge: float) -> np.ndarray:
+    """Principal axes, each divided by a power of its variance plus `ridge` times the mean one."""
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(vectors.T, bias=True)))
+    scales = (np.abs(variances) + ridge * variances.mean() + 1e-9) ** power
+    return (axes / scales).astype(np.float32)
+
+
 @dataclass(frozen=True)
 class Projection:
     """One side's way into the shared space."""

@@ -4,8 +4,9 @@ BLAS spreads a product over the cores, but the rest of NumPy runs on one. Giving
 core of its own keeps them all busy. There are as many threads as BLAS was allowed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from threading import Lock
 from typing import TypeVar
 
@@ -18,13 +19,29 @@ _cores_taken = Lock()
 
 
 def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    if len(items) < 2 or not _cores_taken.acquire(blocking=False):
-        return [function(item) for item in items]
+    if len(items) > 1:
+        with _blas() as blas:
+            if blas:
+                cores = max((library["num_threads"] for library in blas.info()), default=1)
+                threads = min(cores, len(items), MAX_THREADS)
+                with blas.limit(limits=cores // threads), ThreadPoolExecutor(threads) as pool:
+                    return list(pool.map(function, items))
+    return [function(item) for item in items]
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    with _blas() as blas, blas.limit(limits=1) if blas else nullcontext():
+        yield
+
+
+@contextmanager
+def _blas() -> Iterator[ThreadpoolController | None]:
+    """BLAS's limits hold for the whole process, so only one caller at a time may change them."""
+    if not _cores_taken.acquire(blocking=False):
+        yield None
+        return
     try:
-        blas = ThreadpoolController().select(user_api="blas")
-        cores = max((library["num_threads"] for library in blas.info()), default=1)
-        threads = min(cores, len(items), MAX_THREADS)
-        with blas.limit(limits=cores // threads), ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(function, items))
+        yield ThreadpoolController().select(user_api="blas")
     finally:
         _cores_taken.release()

@@ -33,7 +33,7 @@ class Annotator:
         if self.context and in_context and slots:
             depth = self.context.depth
             passage = Passage.of(tokens, np.array(slots), readings, depth, model)
-            order = np.argsort(-self.context(passage, model.retriever.index), axis=1, kind="stable")
+            order = np.argsort(-self.context(passage), axis=1, kind="stable")
             orders = (order + ord("0")).astype(np.uint8).tobytes().decode()
 
         records, bounds = [], tokens.doc_starts.tolist()

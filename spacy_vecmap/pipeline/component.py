@@ -25,7 +25,8 @@ from spacy_vecmap.matrix import TranslationMatrix
 from spacy_vecmap.pipeline import extensions, record
 from spacy_vecmap.pipeline.annotator import Annotator
 from spacy_vecmap.pipeline.context import CONTEXTS, WINDOWS, Context
-from spacy_vecmap.pipeline.rnn import Rnn, train_rnn
+from spacy_vecmap.pipeline.rnn import Rnn
+from spacy_vecmap.pipeline.rnn_training import train_rnn
 from spacy_vecmap.ranking.model import NO_ROW
 from spacy_vecmap.ranking.report import FitReport
 from spacy_vecmap.ranking.translator import Translator
@@ -156,12 +157,8 @@ class VecMap:
 
     def __getstate__(self) -> dict[str, Any]:
         saved = self._matrix and self._saved(with_answers=False)
-        return self.__dict__ | {
-            "_matrix": saved,
-            "_bound": None,
-            "_annotator": None,
-            "_table": None,
-        }
+        rebuilt = dict.fromkeys(("_rnn", "_bound", "_annotator", "_table"))
+        return self.__dict__ | rebuilt | {"_matrix": saved}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ |= state | {"_matrix": None}
@@ -254,11 +251,8 @@ class VecMap:
 
     def _restore(self, saved: Saved) -> "VecMap":
         source = self._source(saved.source_words)
-        self._adopt(
-            TranslationMatrix._restored(saved, source),
-            source,
-            Rnn(saved.rnn) if saved.rnn else None,
-        )
+        rnn = Rnn(saved.rnn, saved.model.retriever.index) if saved.rnn else None
+        self._adopt(TranslationMatrix._restored(saved, source), source, rnn)
         return self
 
 

@@ -34,6 +34,7 @@ class Passage:
     rows: np.ndarray  # (readings, depth): candidates, or NO_ROW
     priors: np.ndarray  # (readings, depth): logits before context, or NEVER
     vectors: np.ndarray  # (readings, width)
+    index: Index
 
     @classmethod
     def of(
@@ -52,7 +53,8 @@ class Passage:
         logits = np.log(scores + np.float32(1e-4)) if model.reranker else GEOMETRY_WEIGHT * scores
         present[np.array([reading.is_settled for reading in readings]), 1:] = False
         vectors = np.array([reading.vector for reading in readings])
-        return cls(tokens, slots, rows, np.where(present, logits, NEVER), vectors)
+        priors = np.where(present, logits, NEVER)
+        return cls(tokens, slots, rows, priors, vectors, model.retriever.index)
 
 
 class Context(Protocol):
@@ -60,7 +62,7 @@ class Context(Protocol):
     def depth(self) -> int:
         """How many of a token's candidates it may reorder: ten at most."""
 
-    def __call__(self, passage: Passage, index: Index) -> np.ndarray:
+    def __call__(self, passage: Passage) -> np.ndarray:
         """(tokens, depth): a new logit for each candidate."""
 
 
@@ -71,7 +73,7 @@ class Window:
     evidence: Callable[[list[np.ndarray], np.ndarray], np.ndarray]
     depth: int = 5
 
-    def __call__(self, passage: Passage, index: Index) -> np.ndarray:
+    def __call__(self, passage: Passage) -> np.ndarray:
         starts, count = passage.tokens.doc_starts, len(passage.slots)
         # Lay the Docs out with a window of silence between them.
         places = np.arange(count) + WINDOW * (
@@ -91,7 +93,7 @@ class Window:
             shifts = [shift for shift in range(-WINDOW, WINDOW + 1) if shift]
             neighbours = [vectors[laid_out[places[block] + shift]] for shift in shifts]
             rows = passage.rows[passage.slots[block]]
-            candidates = index.head[rows, 1:] * (rows != NO_ROW)[..., None]
+            candidates = passage.index.head[rows, 1:] * (rows != NO_ROW)[..., None]
             # A function word has no topic for its neighbours to tell.
             topicality = np.linalg.norm(
                 passage.vectors[passage.slots[block]], axis=1, keepdims=True

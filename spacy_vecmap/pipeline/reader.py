@@ -18,9 +18,12 @@ from spacy_vecmap.ranking.translator import Translator
 
 CACHED_READINGS = 100_000
 GOOD_EVIDENCE = 0.5  # for translating a name: more likely right than not
-SOME_EVIDENCE, ALIKE = 0.1, 0.8
+SOME_EVIDENCE, STRONG_EVIDENCE = 0.1, 0.9
+ALIKE, AKIN = 0.8, 0.65  # as Munich and München, or as Vienna and Wien
 CAPITALISED_NOUNS = 0.25  # of frequent words: above this a capital does not mark a name
 FUNCTION_WORDS = 300  # the commonest source words
+COMMONEST = 20  # words, whose order differs freely between languages
+QUOTED_RARITY = 10  # times the source word's rank
 APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 NO_ANSWER = Answer([], [], [])
 
@@ -47,7 +50,8 @@ class Reader:
         self.capitals_mark_names = capitalised <= CAPITALISED_NOUNS * len(frequent)
         languages = {translator.source.origin.language, translator.model.target_language}
         is_translation = len(languages - {None}) == 2 and translator.model.reranker
-        self._function_words = FUNCTION_WORDS if is_translation else 0
+        is_ranked = translator.source.origin.by_frequency and len(frequent) > FUNCTION_WORDS
+        self._function_words = FUNCTION_WORDS if is_translation and is_ranked else 0
         self._cache: dict[tuple[int, ...], Reading] = {}
 
     def read(self, keys: Sequence[tuple[int, ...]], vocab: Vocab) -> list[Reading]:
@@ -126,10 +130,12 @@ class Reader:
             return self._copy_first(text, answer)
         if likely and _is_latin(likely[0]) != _is_latin(text):  # the reader could not use a copy
             return answer
-        if kind == Kind.DESCRIPTIVE_NAME or (
-            kind != Kind.PERSON and not self._is_also_a_word(text)
-        ):
-            if likely:
+        is_word = self._is_also_a_word(text)
+        if kind == Kind.DESCRIPTIVE_NAME or (kind != Kind.PERSON and not is_word):
+            # Names of one kind lie close together, so a map easily takes Vienna for Prag.
+            if likely and (
+                is_word or answer.scores[0] >= STRONG_EVIDENCE or _likeness(text, likely[0]) >= AKIN
+            ):
                 return answer
             for i, word in enumerate(words[:3]):
                 if self._is_native_spelling(text, word, answer.rows[i], answer.scores[i]):
@@ -146,8 +152,7 @@ class Reader:
         """München for Munich: spelt much alike, and far commoner in the target than the name is."""
         copy = self.translator.model.candidates.lexicon.find(name)
         is_commoner = row != NO_ROW and (copy is None or 5 * row < copy)
-        likeness = JaroWinkler.similarity(anyascii(name), anyascii(word))
-        return is_commoner and score >= SOME_EVIDENCE and likeness >= ALIKE
+        return is_commoner and score >= SOME_EVIDENCE and _likeness(name, word) >= ALIKE
 
     def _copy_first(self, text: str, answer: Answer) -> Answer:
         """The token itself, with whatever chance the best other candidate leaves it."""
@@ -182,19 +187,29 @@ def _stands_for_itself(text: str, vocab: Vocab) -> bool:
 def _as_function_word(word: Word, answer: Answer) -> Answer:
     """A word that fills much of one language's text is not rare in the other's.
 
-    So rarer candidates give up their places, though entries stay ahead of guesses. The word's own
+    So a rarer entry may lose its place, and a rarer guess some of its score. The word's own
     spelling, if far rarer, is a quotation: a German table has `of` because Germans quote English.
     """
-    claims: dict[int, tuple[bool, float]] = {}
+    entries, guesses = {}, {}
     for place, (other, score, row) in enumerate(zip(*answer, strict=True)):
-        fit = min(1.0, (word.rank + 20) / (row + 1)) if row != NO_ROW else 1.0
-        is_quoted = fold(other) == fold(word.key) and row >= 10 * (word.rank + 1)
+        fit = (word.rank + COMMONEST) / max(row + 1, word.rank + COMMONEST)
+        is_quoted = fold(other) == fold(word.key) and row >= QUOTED_RARITY * (word.rank + 1)
         if score == 1:
-            claims[place] = True, 0 if is_quoted else fit / (place + 1)
+            entries[place] = 0 if is_quoted else fit / (place + 1)
         elif not is_quoted:
-            claims[place] = False, fit * score
-    reordered = answer.picked(sorted(claims, key=claims.__getitem__, reverse=True))
-    return reordered._replace(scores=[answer.scores[place] for place in claims])
+            guesses[place] = fit
+
+    scores = list(answer.scores)
+    if guesses:  # the best guess keeps its score, and none gains
+        best = guesses[max(guesses, key=lambda place: guesses[place] * scores[place])]
+        for place, fit in guesses.items():
+            scores[place] = round(scores[place] * min(1, fit / best), 4)
+    order = sorted(entries, key=lambda i: -entries[i]) + sorted(guesses, key=lambda i: -scores[i])
+    return answer._replace(scores=scores).picked(order)
+
+
+def _likeness(name: str, word: str) -> float:
+    return JaroWinkler.similarity(anyascii(name).lower(), anyascii(word).lower())
 
 
 def _is_latin(word: str) -> bool:

@@ -9,6 +9,7 @@ it another token's candidates.
 """
 
 from bisect import bisect_left
+from functools import lru_cache
 from typing import Any
 
 from spacy.tokens import Doc, Token
@@ -16,6 +17,8 @@ from spacy.tokens import Doc, Token
 from spacy_vecmap.ranking.model import Candidate
 
 Record = dict[str, Any]
+_candidate = lru_cache(maxsize=1 << 16, typed=True)(Candidate)
+"""Texts repeat their words, and new tuples by the million keep the garbage collector busy."""
 
 
 def make_record(
@@ -75,4 +78,4 @@ def stored_candidates(record: Record, offset: int, token: Token) -> list[Candida
         return None
     depth = len(record["orders"]) // len(offsets)
     order = [*map(int, record["orders"][i * depth : (i + 1) * depth]), *range(depth, len(words))]
-    return [Candidate(words[j], scores[j]) for j in order if j < len(words)][: record.get("topn")]
+    return [_candidate(words[j], scores[j]) for j in order if j < len(words)][: record.get("topn")]

@@ -4,138 +4,117 @@ A word's logit is the log of its frequency in the training text plus the dot pro
 with the model's output. A beam search then picks the candidates that read best together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
-from thinc.api import Adam, use_ops
 
-from spacy_vecmap.inputs.progress import progress
-from spacy_vecmap.numerics.index import Index
+from spacy_vecmap.numerics.index import Index, on_grid
 from spacy_vecmap.numerics.linear import unit
+from spacy_vecmap.numerics.threads import side_by_side
 from spacy_vecmap.pipeline import gru
 from spacy_vecmap.pipeline.context import NEVER, Passage
 from spacy_vecmap.ranking.model import NO_ROW
-from spacy_vecmap.ranking.ranker import softmax
 
-HIDDEN, BATCH, RATE, DROPOUT = 256, 64, 0.004, 0.15
-EPOCHS, MIN_UPDATES, MAX_UPDATES = 6, 200, 8000
-MAX_SENTENCE = 64
-NEGATIVES = 512
-UNSEEN_COUNT = 0.1
 VECTOR_LENGTH = 6.0
 NORMALISED_OVER = 1000  # frequent words, which hold most of any distribution
 BEAM, WEIGHT = 6, 0.7
+MAX_SENTENCE, SENTENCES_PER_BLOCK = 256, 32
+
+rounded = partial(on_grid, step=2.0**-8)
+"""Sums of such products are exact up to 256, so a sentence's company cannot change its result."""
 
 
 @dataclass(frozen=True)
 class Rnn:
     weights: gru.Weights
     """The GRU's, and `mean`, `whitening` and `log_frequency` of the candidates."""
+    index: Index
     depth: int = 10
 
-    def embed(self, index: Index, rows: np.ndarray) -> np.ndarray:
+    def embed(self, rows: np.ndarray, precision: type = np.float32) -> np.ndarray:
         """Whitened, because the shared space plays down case and gender, which matter here."""
-        vectors = (index.vectors(rows.ravel()) - self.weights["mean"]) @ self.weights["whitening"]
-        return (VECTOR_LENGTH * unit(vectors)).reshape(*rows.shape, -1) * (rows != NO_ROW)[
-            ..., None
-        ]
+        centred = (self.index.vectors(rows) - self.weights["mean"]).astype(precision, copy=False)
+        vectors = unit(centred @ self.weights["whitening"]) * (rows != NO_ROW)[:, None]
+        return rounded(VECTOR_LENGTH * vectors)
 
-    @cached_property
-    def _frequent(self) -> np.ndarray:
-        return np.argsort(-self.weights["log_frequency"], kind="stable")[:NORMALISED_OVER]
-
-    def __call__(self, passage: Passage, index: Index) -> np.ndarray:
-        frequent = self.embed(index, self._frequent).T.copy()
+    def __call__(self, passage: Passage) -> np.ndarray:
         logits = passage.priors[passage.slots]
-        starts = np.flatnonzero(passage.tokens.opens_sentence).tolist()
-        for start, end in zip(starts, [*starts[1:], len(logits)], strict=True):
-            for first in range(start, end, 4 * MAX_SENTENCE):
-                span = np.arange(first, min(first + 4 * MAX_SENTENCE, end))
-                span = span[logits[span, 0] > NEVER]
-                if len(span):
-                    rows = passage.rows[passage.slots[span]]
-                    logits[span] = self._search(
-                        rows, self.embed(index, rows), logits[span], frequent
-                    )
+        sentences = sorted(_sentences(passage, logits[:, 0] > NEVER), key=len, reverse=True)
+
+        def search(first: int) -> None:
+            block = sentences[first : first + SENTENCES_PER_BLOCK]
+            steps = [np.array([s[t] for s in block if t < len(s)]) for t in range(len(block[0]))]
+            tokens = np.concatenate(steps)
+            rows, sizes = passage.rows[passage.slots[tokens]], list(map(len, steps))
+            logits[tokens] = self._search(rows, logits[tokens], sizes)
+
+        side_by_side(search, range(0, len(sentences), SENTENCES_PER_BLOCK))
         return logits
 
-    def _search(
-        self, rows: np.ndarray, vectors: np.ndarray, priors: np.ndarray, frequent: np.ndarray
-    ) -> np.ndarray:
-        """One sentence's logits along its best path, with that path's choices on top."""
-        weights, log_frequency = self.weights, self.weights["log_frequency"]
-        bias, frequent_bias = log_frequency[rows], log_frequency[self._frequent]
-        states = np.zeros((1, len(weights["recurrent"])), np.float32)
-        driven, totals, trail = weights["bias"][None], np.zeros(1, np.float32), []
-        for t in range(len(rows)):
-            states = gru.step(weights, driven, states)[0]
-            output = states @ weights["output"]
-            everything = output @ frequent + frequent_bias
-            peak = everything.max(axis=1, keepdims=True)
-            normaliser = peak + np.log(np.exp(everything - peak).sum(axis=1, keepdims=True))
-            fluency = np.minimum(output @ vectors[t].T + bias[t] - normaliser, 0)
-            local = priors[t] + WEIGHT * np.where(rows[t] == NO_ROW, log_frequency.min(), fluency)
-            paths = (totals[:, None] + local).ravel()
-            best = np.argsort(-paths, kind="stable")[:BEAM]
-            parents, choices = np.divmod(best, rows.shape[1])
-            states, totals = states[parents], paths[best]
-            driven = vectors[t, choices] @ weights["input"] + weights["bias"]
-            trail.append((parents, choices, local))
+    def _search(self, rows: np.ndarray, priors: np.ndarray, sizes: list[int]) -> np.ndarray:
+        """Logits (tokens, depth) along each sentence's best path, with that path's choices on top.
 
-        logits, path = np.empty_like(priors), 0
-        for t, (parents, choices, local) in reversed(list(enumerate(trail))):
-            logits[t] = local[parents[path]]
-            logits[t, choices[path]] = np.inf
-            path = parents[path]
+        The tokens come a step at a time, and at step t the first `sizes[t]` sentences have one.
+        """
+        distinct, slots = np.unique(rows, return_inverse=True)
+        vectors, slots = self.embed(distinct, np.float64), slots.reshape(rows.shape)
+        weights, steps = self._rounded, [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
+        states = np.zeros((sizes[0], BEAM, len(weights["recurrent"])), np.float32)
+        inputs = np.zeros((sizes[0], BEAM, vectors.shape[1]), np.float32)
+        totals = np.tile(np.r_[0, [-np.inf] * (BEAM - 1)], (sizes[0], 1))  # one path to begin with
+        trail = []
+        for n, step in zip(sizes, steps, strict=True):
+            driven = inputs[:n].reshape(n * BEAM, -1) @ weights["input"] + weights["bias"]
+            states = rounded(gru.step(weights, driven, states[:n].reshape(n * BEAM, -1))[0])
+            fluency = self._fluency(states, rows[step], vectors[slots[step]])
+            local = priors[step, None] + WEIGHT * fluency  # (n, BEAM, depth)
+            paths = (totals[:n, :, None] + local).reshape(n, -1)
+            best, own = np.argsort(-paths, kind="stable")[:, :BEAM], np.arange(n)[:, None]
+            parents, choices = np.divmod(best, self.depth)
+            states, totals = states.reshape(n, BEAM, -1)[own, parents], paths[own, best]
+            inputs = vectors[slots[step][own, choices]]
+            trail.append((step, parents, choices, local))
+
+        logits, path = np.empty_like(priors), np.zeros(sizes[0], int)
+        for step, parents, choices, local in reversed(trail):
+            own = np.arange(len(local))
+            choice, path[own] = choices[own, path[own]], parents[own, path[own]]
+            logits[step] = local[own, path[own]]
+            logits[step][own, choice] = np.inf
         return np.where(priors == NEVER, NEVER, logits)
 
+    def _fluency(self, states: np.ndarray, rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """(n, BEAM, depth): each candidate's log-probability after each of n · BEAM states."""
+        log_frequency, (frequent, bias) = self.weights["log_frequency"], self._frequent
+        outputs = rounded(states @ self._rounded["output"])
+        everything = outputs @ frequent + bias
+        peak = everything.max(axis=1, keepdims=True)
+        normaliser = peak + np.log(np.exp(everything - peak).sum(axis=1, keepdims=True))
+        products = outputs.reshape(len(rows), BEAM, -1) @ vectors.transpose(0, 2, 1)
+        fluency = products + log_frequency[rows][:, None] - normaliser.reshape(-1, BEAM, 1)
+        return np.where((rows == NO_ROW)[:, None], self._unseen, np.minimum(fluency, 0))
 
-def train_rnn(sentences: Sequence[Sequence[int]], index: Index, rng: np.random.Generator) -> Rnn:
-    """Softmax cross-entropy of each next word. A sentence is rows of the index, or NO_ROW."""
-    pieces = [s[i : i + MAX_SENTENCE] for s in sentences for i in range(0, len(s), MAX_SENTENCE)]
-    words = np.concatenate(pieces)
-    counts = np.bincount(words[words != NO_ROW], minlength=len(index)) + UNSEEN_COUNT
-    frequency = counts / counts.sum()
-    sample = index.vectors(np.argsort(-counts, kind="stable")[:20_000])
-    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(sample.T, bias=True)))
-    model = gru.make_gru(sample.shape[1], HIDDEN, rng)
-    frozen = {
-        "mean": sample.mean(axis=0),
-        "whitening": (axes / np.sqrt(np.abs(variances) + 0.01 * variances.mean())).astype("f"),
-        "log_frequency": np.log(frequency).astype(np.float32),
-    }
-    rnn, cumulative = Rnn(frozen), np.cumsum(frequency)
+    @cached_property
+    def _rounded(self) -> gru.Weights:
+        return {n: rounded(self.weights[n]) for n in ("input", "recurrent", "bias", "output")}
 
-    pieces.sort(key=len)
-    batches = [pieces[i : i + BATCH] for i in range(0, len(pieces), BATCH)]
-    updates = int(np.clip(EPOCHS * len(batches), MIN_UPDATES, MAX_UPDATES))
-    schedule = np.concatenate(
-        [rng.permutation(len(batches)) for _ in range(updates // len(batches) + 1)]
-    )
-    with use_ops("numpy"):
-        optimiser = Adam(RATE, use_averages=False)
-        for update in progress(range(updates), "Training the context"):
-            batch = batches[schedule[update]]
-            rows = np.full((len(batch[-1]), len(batch)), NO_ROW)
-            for column, sentence in enumerate(batch):
-                rows[: len(sentence), column] = sentence
-            # Sampled softmax: the batch's own words and a few more, corrected for being drawn.
-            drawn = np.searchsorted(cumulative, rng.random(NEGATIVES) * cumulative[-1])
-            shown, places = np.unique(np.r_[rows.ravel(), drawn], return_inverse=True)
-            vectors, places = rnn.embed(index, shown), places[: rows.size].reshape(rows.shape)
-            inclusion = -np.expm1(-frequency[shown] * (rows.size + NEGATIVES))
-            bias = np.where(shown == NO_ROW, NEVER, np.log(frequency[shown] / inclusion)).astype(
-                "f"
-            )
+    @cached_property
+    def _frequent(self) -> tuple[np.ndarray, np.ndarray]:
+        """The commonest words' vectors, as columns, and their log frequencies."""
+        rows = np.argsort(-self.weights["log_frequency"], kind="stable")[:NORMALISED_OVER]
+        return self.embed(rows, np.float64).T.copy(), self.weights["log_frequency"][rows]
 
-            inputs = np.pad(vectors[places[:-1]], ((1, 0), (0, 0), (0, 0)))
-            inputs *= (rng.random(inputs.shape, np.float32) > DROPOUT) / np.float32(1 - DROPOUT)
-            outputs, backward = model.begin_update(inputs)
-            d_logits = softmax(outputs.reshape(rows.size, -1) @ vectors.T + bias)
-            d_logits[np.arange(rows.size), places.ravel()] -= 1
-            backward((d_logits @ vectors) * (rows.reshape(-1, 1) != NO_ROW) / rows.size)
-            optimiser.learn_rate = RATE * (1 - update / updates)
-            model.finish_update(optimiser)
-    return Rnn(frozen | gru.weights_of(model))
+    @cached_property
+    def _unseen(self) -> np.float32:
+        return self.weights["log_frequency"].min()
+
+
+def _sentences(passage: Passage, has_candidates: np.ndarray) -> Iterator[list[int]]:
+    """The tokens with candidates in each sentence, or in each piece of a very long one."""
+    starts = np.flatnonzero(passage.tokens.opens_sentence).tolist()
+    for start, end in pairwise([*starts, len(has_candidates)]):
+        tokens = (start + np.flatnonzero(has_candidates[start:end])).tolist()
+        yield from (tokens[i : i + MAX_SENTENCE] for i in range(0, len(tokens), MAX_SENTENCE))

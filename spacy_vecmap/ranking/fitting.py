@@ -9,25 +9,20 @@ from spacy_vecmap.inputs.matching import Matches, shared_keys
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.skipped import Skipped
 from spacy_vecmap.inputs.space import Fingerprint, Space
-from spacy_vecmap.numerics.linear import LinearMap
-from spacy_vecmap.numerics.self_learning import united
 from spacy_vecmap.ranking import diagnosis
 from spacy_vecmap.ranking.assembly import (
     UNTRUSTED,
     build_dictionary,
-    build_retriever,
     select_candidates,
 )
-from spacy_vecmap.ranking.examiner import Examiner
-from spacy_vecmap.ranking.induction import Induction
+from spacy_vecmap.ranking.draft import Draft
+from spacy_vecmap.ranking.examiner import examine
 from spacy_vecmap.ranking.model import Model
 from spacy_vecmap.ranking.one_sided import fit_one_sided
 from spacy_vecmap.ranking.problem import Problem
-from spacy_vecmap.ranking.ranker import Ranker
 from spacy_vecmap.ranking.report import FitReport
-from spacy_vecmap.ranking.retriever import Candidates
 from spacy_vecmap.ranking.settings import Settings
-from spacy_vecmap.ranking.start import Start, from_dictionary, from_nothing
+from spacy_vecmap.ranking.start import from_dictionary, from_nothing
 
 
 def fit(
@@ -43,19 +38,17 @@ def fit(
 
         wanted = [right for _, right in matches.pairs] if given else []
         selection = select_candidates(target, settings.max_candidates, wanted)
-        linear, candidates = start.final_map(problem, rng), Candidates.of(selection, problem.target)
-        retriever = build_retriever(problem, linear, selection, retrieval, start.pairs)
+        linear = start.final_map(problem, rng)
+        draft = Draft.of(problem, start.recipe, start.pairs, linear, selection, retrieval)
         bar.update()
 
-        examiner = Examiner(
-            problem, start.recipe, start.pairs, selection, candidates, retriever, rng
-        )
-        reranker, held_out = examiner.examine(retrieval, start.folds, start.unseen_map)
+        reranker, held_out = examine(draft, start, retrieval, rng)
         bar.update()
 
         ranker = reranker.ranker if reranker else start.recipe.prior
-        w = _one_sided(problem, start, linear, ranker, settings.method, rng)
+        w = fit_one_sided(problem, start, linear, ranker, settings.method, rng)
 
+    retriever, candidates = draft.retriever, draft.candidates
     problems = diagnosis.problems(source, target, matches, held_out, len(selection))
     if not start.is_believable:
         problems.append(diagnosis.NOTHING_FOUND)
@@ -99,26 +92,6 @@ def _check_sides(source: Space, target: Space, given: Matches | None) -> None:
                 f"{space.origin.name} has floret vectors, which list no words: install wordfreq "
                 f"(the wordfreq extra), or give a word list as {side}_words."
             )
-
-
-def _one_sided(
-    problem: Problem,
-    start: Start,
-    linear: LinearMap,
-    ranker: Ranker,
-    method: str,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    if method in ("least_squares", "sgd", "procrustes"):  # these leave the target as it is
-        return linear.source.matrix
-
-    def teacher() -> np.ndarray:
-        if len(start.recipe.induced):
-            return start.pairs
-        return united(start.known, Induction(problem, linear, start.pairs).pairs(ranker))
-
-    quiz = start.folds[0] if start.folds else None
-    return fit_one_sided(problem, start.pairs, quiz, None if method == "whitened" else teacher, rng)
 
 
 def _skipped(source: Space, target: Space, matches: Matches) -> dict[str, Skipped]:

@@ -1,12 +1,12 @@
 """Training the ranker and its calibration on marked shortlists."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
-from threadpoolctl import threadpool_limits
 
+from spacy_vecmap.numerics.threads import one_thread
 from spacy_vecmap.ranking.calibration import Calibration, Ordered, sigmoid
 from spacy_vecmap.ranking.features import ENDING_SLOTS, NAMES, Evidence
 from spacy_vecmap.ranking.ranker import Ranker, softmax
@@ -23,22 +23,25 @@ REFIT_SHARPNESS, REFIT_LIFT = 1.15, 0.1
 CAUTIOUS = Calibration(PRIOR, 1 / 3)
 """What `calibrate` gives with no word to learn from."""
 
+Marked = tuple[Evidence, np.ndarray]
+"""Shortlists, and which of their candidates (n, k) are right."""
+
 
 def learn(
     prior: Ranker,
-    evidence: Evidence,
-    right: np.ndarray,
+    parts: Sequence[Marked],
     rng: np.random.Generator,
     features: Collection[str] = NAMES,
     hidden: bool = True,
 ) -> Ranker:
-    """Add to the prior what makes the right candidates (n, k) likely under a softmax.
+    """Add to the prior what makes the right candidates likely under a softmax.
 
     Every new weight is pulled to zero, so evidence that means nothing leaves the prior as it is.
     """
-    answerable = np.flatnonzero(right.any(axis=1))
-    if not len(answerable):
+    if not any(right.any() for _, right in parts):
         return prior
+    evidence, right = Evidence.joined([e for e, _ in parts]), np.vstack([r for _, r in parts])
+    answerable = np.flatnonzero(right.any(axis=1))
     evidence, right = evidence[answerable], right[answerable]
     offset, x = prior.logits(evidence), evidence.values.reshape(-1, len(NAMES))
     mean = x.mean(axis=0)
@@ -87,7 +90,7 @@ def calibrate(ordered: Ordered, right: np.ndarray, trust: float = 1.0) -> Calibr
 
 
 def after_refit(calibration: Calibration) -> Calibration:
-    """The final map and ranker learn from a third more words than those that were examined.
+    """The final ranker, and as a rule the map, learn from the examined words too.
 
     They are right more often at the same signals. The size of that was measured on training splits.
     """
@@ -108,6 +111,6 @@ def _logistic(x: np.ndarray, y: np.ndarray, prior: np.ndarray) -> np.ndarray:
 def _minimise(
     objective: Callable[[np.ndarray], tuple[float, np.ndarray]], start: np.ndarray
 ) -> np.ndarray:
-    with threadpool_limits(1):  # or NumPy's and SciPy's BLAS threads spin against each other
+    with one_thread():  # or NumPy's and SciPy's BLAS threads spin against each other
         options = {"maxiter": ITERATIONS}
         return minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x

@@ -1,8 +1,9 @@
 """A fitted map with all that it needs to answer, given a source word's vector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -99,6 +100,23 @@ def shortlist_evidence(
     return shortlist.rows, gather_evidence(shortlist, retriever.index, candidates, reference)
 
 
+def in_blocks(
+    rank: Callable[[Sequence[Word]], Neighbours], words: Sequence[Word], size: int = WORDS_PER_BLOCK
+) -> Neighbours:
+    if len(words) < SPLIT_FROM and len(words) <= size:
+        return rank(words)
+    count = 2 * -(-len(words) // (2 * size))  # even blocks, and an even number of them
+    bounds = np.unique(np.linspace(0, len(words), count + 1).astype(int))
+    with progress(None, "Ranking", len(words)) as bar:
+
+        def rank_block(block: Sequence[Word]) -> Neighbours:
+            bar.update(len(block))
+            return rank(block)
+
+        blocks = [words[start:end] for start, end in pairwise(bounds)]
+        return Neighbours.joined(side_by_side(rank_block, blocks))
+
+
 @dataclass(frozen=True)
 class Model:
     id: str
@@ -113,18 +131,8 @@ class Model:
 
     def rank(self, words: Sequence[Word], k: int) -> Neighbours:
         """Up to k candidates a word by the map alone, padded with NO_ROW."""
-        step = max(1, min(WORDS_PER_BLOCK, CANDIDATES_PER_BLOCK // k))
-        if len(words) < SPLIT_FROM and len(words) <= step:
-            return self._rank(words, k)
-        count = 2 * -(-len(words) // (2 * step))  # even blocks, and an even number of them
-        bounds = np.unique(np.linspace(0, len(words), count + 1).astype(int))
-        with progress(None, "Ranking", len(words)) as bar:
-
-            def rank_block(i: int) -> Neighbours:
-                bar.update(bounds[i + 1] - bounds[i])
-                return self._rank(words[bounds[i] : bounds[i + 1]], k)
-
-            return Neighbours.joined(side_by_side(rank_block, range(len(bounds) - 1)))
+        size = max(1, min(WORDS_PER_BLOCK, CANDIDATES_PER_BLOCK // k))
+        return in_blocks(lambda block: self._rank(block, k), words, size)
 
     def _rank(self, words: Sequence[Word], k: int) -> Neighbours:
         if self.reranker is None:

@@ -6,10 +6,14 @@ from functools import partial
 import numpy as np
 
 from spacy_vecmap.numerics import contrastive, solvers
-from spacy_vecmap.numerics.linear import Cloud, unit
+from spacy_vecmap.numerics.linear import Cloud, LinearMap, unit
 from spacy_vecmap.numerics.search import top_k
+from spacy_vecmap.numerics.self_learning import united
+from spacy_vecmap.ranking.induction import among_frequent, induced_pairs
 from spacy_vecmap.ranking.problem import POOL, Problem, Quiz
+from spacy_vecmap.ranking.ranker import Ranker
 from spacy_vecmap.ranking.recipes import CONTRASTIVE_FROM, reciprocal_rank
+from spacy_vecmap.ranking.start import Start
 
 RARE_NEGATIVES = 30_000
 EXACT = 0.97  # mean reciprocal rank of a closed form that training could only blur
@@ -17,16 +21,17 @@ EXACT = 0.97  # mean reciprocal rank of a closed form that training could only b
 
 def fit_one_sided(
     problem: Problem,
-    pairs: np.ndarray,
-    quiz: Quiz | None,
-    teacher: Callable[[], np.ndarray] | None,
+    start: Start,
+    linear: LinearMap,
+    ranker: Ranker,
+    method: str,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """The best closed form on the quiz, or softmax training, at the target's scale.
-
-    The teacher gives the pairs to train on: the finished map knows more than the dictionary does.
-    """
-    source, target = problem.source, problem.target
+    """The best closed form on held-out words, or softmax training, at the target's scale."""
+    if method in ("least_squares", "sgd", "procrustes"):  # these leave the target as it is
+        return linear.source.matrix
+    source, target, pairs = problem.source, problem.target, start.pairs
+    quiz = start.folds[0] if start.folds else None
 
     def regression(pairs: np.ndarray, strength: float) -> np.ndarray:
         x, z = source.raw[pairs[:, 0]], target.raw[pairs[:, 1]]
@@ -41,15 +46,18 @@ def fit_one_sided(
             problem, quiz, lambda x: unit(x @ w), unit, lambda x, z: top_k(x, z, 10).rows
         )
 
-    starts: list[Callable[[np.ndarray], np.ndarray]] = [
+    forms: list[Callable[[np.ndarray], np.ndarray]] = [
         partial(regression, strength=1e-5),
         partial(regression, strength=0.5),
         rotation,
     ]
-    scores = [score(start(quiz.unseen(pairs)), quiz) for start in starts] if quiz else [0, 0, 0.1]
-    w = starts[int(np.argmax(scores))](pairs)
-    if teacher and len(pairs) >= CONTRASTIVE_FROM and max(scores) < EXACT:
-        taught = teacher()
+    scores = [score(form(quiz.unseen(pairs)), quiz) for form in forms] if quiz else [0, 0, 0.1]
+    w = forms[int(np.argmax(scores))](pairs)
+    if method != "whitened" and len(pairs) >= CONTRASTIVE_FROM and max(scores) < EXACT:
+        taught = pairs
+        if not len(start.recipe.induced):  # the ranker knows more than W can learn from the pairs
+            draft = among_frequent(problem, start.recipe, pairs, linear)
+            taught = united(pairs, induced_pairs(draft, ranker))
         # Rare spellings crowd around a word, and a plain cosine has no other defence against them.
         space = problem.target_words.space
         rare = space.vectors(slice(POOL, None, len(space) // RARE_NEGATIVES + 1))

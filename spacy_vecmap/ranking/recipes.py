@@ -9,7 +9,7 @@ import numpy as np
 from spacy_vecmap.numerics import contrastive, solvers
 from spacy_vecmap.numerics.linear import LinearMap
 from spacy_vecmap.numerics.search import csls
-from spacy_vecmap.numerics.self_learning import self_learn, united
+from spacy_vecmap.numerics.self_learning import united
 from spacy_vecmap.numerics.solvers import Solver
 from spacy_vecmap.numerics.threads import side_by_side
 from spacy_vecmap.ranking.evaluation import reciprocal_ranks
@@ -36,6 +36,9 @@ CLOSED_FORMS["auto"] = [
 TRIAL_CANDIDATES, TRIAL_REFERENCE, TRIAL_WORDS = 10_000, 4000, 700
 CONTRASTIVE_FROM = 200  # pairs
 TOLERANCE = 0.01  # of mean reciprocal rank: about the noise between two equal recipes
+NOISE = 0.5  # over the root of a quiz's words: two standard errors of a difference between maps
+RANKERS_GAIN = 0.1  # of the errors: reranking gains this much more after training than without it
+SHARPNESS = 1.25  # the power of the singular values at the start of training
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Recipe:
             return solvers.sgd(*data, rng)
         if self.method == "contrastive":
             # A sharper start leaves the shared space with few strong dimensions, for the search.
-            start = partial(self.closed_form, reweight=1.0)  # type: ignore[call-arg]
+            start = partial(self.closed_form, reweight=SHARPNESS)  # type: ignore[call-arg]
             return contrastive.refine(start(*data), *data, rng)
         return self.closed_form(*data)
 
@@ -98,15 +101,14 @@ def best_closed_form(problem: Problem, method: str, folds: list[Quiz]) -> tuple[
     return Recipe(*CLOSED_FORMS[method][best], problem.pairs[:0]), float(scores[best])
 
 
-def self_taught(problem: Problem, recipe: Recipe, quiz: Quiz) -> Recipe:
-    """The recipe with self-learning, unless that does harm on the quiz's words."""
-    source, target, seen = problem.source, problem.target, quiz.unseen(problem.pairs)
-    induced = self_learn(recipe.closed_form, source, target, seen, True)
+def does_no_harm(problem: Problem, recipe: Recipe, quiz: Quiz) -> bool:
+    """Whether the quiz's words are found as well with the recipe's induced pairs as without."""
+    seen = quiz.unseen(problem.pairs)
     before, after = (
-        trial(problem, recipe.closed_form(source, target, pairs), quiz)
-        for pairs in (seen, united(seen, induced))
+        trial(problem, recipe.closed_form(problem.source, problem.target, pairs), quiz)
+        for pairs in (seen, united(seen, recipe.induced))
     )
-    return replace(recipe, induced=induced) if after >= before - 2 * TOLERANCE else recipe
+    return after >= before - max(2 * TOLERANCE, NOISE / np.sqrt(len(quiz)))
 
 
 def trained(
@@ -127,6 +129,8 @@ def trained(
     if method == "contrastive" or may_pay:
         contrasted = replace(recipe, method="contrastive")
         refined = contrasted.solve(problem, pairs, rng)
-        if not may_pay or trial(problem, refined, quiz) >= trial(problem, linear, quiz) - TOLERANCE:
+        score = trial(problem, linear, quiz)
+        allowance = max(TOLERANCE, RANKERS_GAIN * (1 - score))
+        if not may_pay or trial(problem, refined, quiz) >= score - allowance:
             return contrasted, refined
     return recipe, linear

@@ -21,7 +21,7 @@ SHORTLIST = 32
 SAME_SPELLING = 2  # places on a shortlist for candidates that are spelt like the source word
 RIVALS = 3
 CSLS_NEIGHBOURS = 10
-SAME_MEANING, FUNCTION_WORDS = 0.85, 100
+SAME_MEANING, OPENING_WORDS = 0.85, 100
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _mean_the_same(cosines: np.ndarray, ranks: np.ndarray, size: int) -> np.ndar
     A far rarer one is a slip (hund), or a function word that opens a sentence (Und).
     """
     rarer = (ranks[1] + 1) / (ranks[0] + 1)
-    opens_sentences = (ranks[0] < FUNCTION_WORDS) & (rarer >= 10) & (size > 50 * FUNCTION_WORDS)
+    opens_sentences = (ranks[0] < OPENING_WORDS) & (rarer >= 10) & (size > 50 * OPENING_WORDS)
     return opens_sentences | (cosines + 0.2 * np.log(np.minimum(rarer, 20)) >= SAME_MEANING)
 
 

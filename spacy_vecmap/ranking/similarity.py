@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spacy_vecmap.inputs.lexicon import Key, fold
-from spacy_vecmap.numerics.linear import unit
+from spacy_vecmap.numerics.linear import unit, whitening
 from spacy_vecmap.ranking.translator import Translator
 
 Text = Iterable[Any]
@@ -42,13 +42,10 @@ def similarity(
     common = [
         index.vectors(slice(COMMON_WORDS)) for index in (retriever.reference, retriever.index)
     ]
-    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(np.vstack(common).T, bias=True)))
-    whitening = (axes / (np.abs(variances) + 0.05 * variances.mean() + 1e-9) ** WHITENING).astype(
-        "f"
-    )
+    axes = whitening(np.vstack(common), WHITENING, ridge=0.05)
     spellings: dict[str, int] = {}
-    x, x_literal = _embed(sources, in_source, common[0], whitening, spellings)
-    z, z_literal = _embed(targets, in_target, common[1], whitening, spellings)
+    x, x_literal = _embed(sources, in_source, common[0], axes, spellings)
+    z, z_literal = _embed(targets, in_target, common[1], axes, spellings)
     for literal in (x_literal, z_literal):
         literal.resize((literal.shape[0], len(spellings)))
     similarities, shared = x @ z.T, (x_literal @ z_literal.T).tocoo()
@@ -61,7 +58,7 @@ def _embed(
     texts: Iterable[Text],
     look_up: Callable[[list[tuple[Key, ...]]], tuple[np.ndarray, np.ndarray]],
     common: np.ndarray,
-    whitening: np.ndarray,
+    axes: np.ndarray,
     spellings: dict[str, int],
 ) -> tuple[np.ndarray, Any]:
     """Each text as a dense unit vector, and as sparse counts on the same scale.
@@ -83,7 +80,7 @@ def _embed(
 
     ranks, vectors = look_up(list(columns))
     expected = weight_of_rank(np.arange(len(common))) / np.arange(1, len(common) + 1, dtype="f")
-    vectors = unit((vectors - expected @ common / expected.sum()) @ whitening)
+    vectors = unit((vectors - expected @ common / expected.sum()) @ axes)
     dense = counts @ (vectors * weight_of_rank(ranks)[:, None])
 
     words = [fold(forms[0]) for forms in columns]

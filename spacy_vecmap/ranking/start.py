@@ -6,20 +6,20 @@ from functools import cached_property
 import numpy as np
 
 from spacy_vecmap.numerics.linear import LinearMap
-from spacy_vecmap.numerics.self_learning import self_learn, united
+from spacy_vecmap.numerics.self_learning import united
 from spacy_vecmap.numerics.structure import seeds_from_structure
-from spacy_vecmap.ranking.induction import reinduced
+from spacy_vecmap.ranking.induction import self_taught
 from spacy_vecmap.ranking.problem import Problem, Quiz
 from spacy_vecmap.ranking.recipes import (
     CLOSED_FORMS,
     Recipe,
     best_closed_form,
-    self_taught,
+    does_no_harm,
     trained,
 )
 
 SELF_LEARNING_BELOW = 2500  # pairs
-NEGLIGIBLE = 0.04  # of the pairs
+TOO_FEW_TO_RETRAIN = 0.04  # of the pairs, induced ones included
 MIN_SHARED = 12
 SAME_KEYS_AMONG = 2000
 MEANINGFUL = 0.02  # mean reciprocal rank above chance, from which shared keys are of use
@@ -43,7 +43,7 @@ class Start:
     def final_map(self, problem: Problem, rng: np.random.Generator) -> LinearMap:
         """The recipe on all the pairs. Training is not repeated for a negligible few more."""
         held_out = len(self.known) - len(self.folds[0].unseen(self.known)) if self.folds else 0
-        is_nearly_all = held_out < NEGLIGIBLE * len(self.pairs)
+        is_nearly_all = held_out < TOO_FEW_TO_RETRAIN * len(self.pairs)
         if self.unseen_map and self.recipe.method == "contrastive" and is_nearly_all:
             return self.unseen_map
         return self.recipe.solve(problem, self.pairs, rng)
@@ -55,8 +55,8 @@ def from_dictionary(problem: Problem, method: str, rng: np.random.Generator) -> 
     if not folds:
         return Start("dictionary", recipe, problem.pairs)
     if method in ("auto", "contrastive") and len(problem.pairs) < SELF_LEARNING_BELOW:
-        recipe = self_taught(problem, recipe, folds[0])
-        recipe = reinduced(problem, recipe, folds[0].unseen(problem.pairs), folds[1:], rng)
+        grown = self_taught(problem, recipe, folds[0].unseen(problem.pairs), folds[1:], rng)
+        recipe = grown if does_no_harm(problem, grown, folds[0]) else recipe
     recipe, unseen_map = trained(problem, recipe, method, problem.pairs, folds[0], rng)
     return Start("dictionary", recipe, problem.pairs, folds, unseen_map)
 
@@ -77,7 +77,8 @@ def from_nothing(problem: Problem, method: str, rng: np.random.Generator) -> Sta
         return _from_structure(problem, method, rng)
     if mostly_shared:
         return replace(from_dictionary(problem, method, rng), name="shared keys")
-    recipe = _grown(problem, best_closed_form(problem, method, folds)[0], problem.pairs, rng)
+    recipe = best_closed_form(problem, method, folds)[0]
+    recipe = self_taught(problem, recipe, problem.pairs, [], rng)
     recipe, linear = trained(problem, recipe, method, none, folds[0], rng)
     return Start("shared keys", recipe, none, unseen_map=linear)
 
@@ -87,14 +88,7 @@ def _from_structure(problem: Problem, method: str, rng: np.random.Generator) -> 
     forms = CLOSED_FORMS[method]  # the second whitening is the one for noisy pairs
     recipe = Recipe(*forms[min(1, len(forms) - 1)], seeds)
     if found:
-        recipe = _grown(problem, recipe, seeds, rng)
+        recipe = self_taught(problem, recipe, seeds, [], rng)
     if method == "contrastive":  # `auto` has no pair here on which to check that training helps
         recipe = replace(recipe, method=method)
     return Start("structure", recipe, seeds[:0], is_believable=found)
-
-
-def _grown(
-    problem: Problem, recipe: Recipe, guesses: np.ndarray, rng: np.random.Generator
-) -> Recipe:
-    induced = self_learn(recipe.closed_form, problem.source, problem.target, guesses, False)
-    return reinduced(problem, replace(recipe, induced=induced), guesses[:0], [], rng)
