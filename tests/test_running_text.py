@@ -9,7 +9,9 @@ from planted import firsts, pipeline, plant
 from scipy.special import log_softmax
 from spacy.tokens import Doc
 
+from spacy_vecmap.inputs.space import Word
 from spacy_vecmap.pipeline import gru
+from spacy_vecmap.pipeline.commonness import by_frequency
 from spacy_vecmap.pipeline.context import NEVER, WINDOWS, Passage
 from spacy_vecmap.pipeline.rnn import WEIGHT
 from spacy_vecmap.pipeline.tokens import Kind, Tokens
@@ -189,3 +191,9 @@ def test_a_name_needs_more_evidence_to_become_an_unlike_one(nlp, name, guess, sc
     reader = nlp.get_pipe("vecmap")._ready().reader
     answer = reader._as_name(name, Kind.DESCRIPTIVE_NAME, Answer([guess], [score], [7]))
     assert answer.words[0] == first
+
+
+def test_the_commoner_of_two_entries_comes_first_in_text():
+    answer = Answer(["Stute", "Pferd", "Gaul"], [1.0, 1.0, 0.4], [40_000, 2000, 90_000])
+    found = by_frequency(Word("horse", np.ones(2), 1500), answer)
+    assert found == (["Pferd", "Stute", "Gaul"], [1.0, 1.0, 0.4], [2000, 40_000, 90_000])

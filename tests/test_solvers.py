@@ -5,9 +5,12 @@ from hypothesis import strategies as st
 from planted import accuracy, keyed, plant
 
 from spacy_vecmap import TranslationMatrix
+from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.numerics import contrastive
 from spacy_vecmap.numerics.linear import unit
 from spacy_vecmap.pipeline import gru
+from spacy_vecmap.ranking.one_sided import _centred_on_text
+from spacy_vecmap.ranking.problem import Problem
 from spacy_vecmap.ranking.settings import METHODS, RETRIEVALS
 
 
@@ -97,3 +100,14 @@ def test_gru_gradients():
     for name, weights in gru.weights_of(model).items():
         expected = numerical_gradient(lambda: (model.predict(inputs) * direction).sum(), weights)
         assert np.allclose(model.get_grad(name), expected, atol=1e-6)
+
+
+def test_w_is_centred_on_the_average_text_and_otherwise_kept():
+    world = plant(2000)
+    source, target = as_space(keyed(world.words, world.x + 2)), as_space(world.target)
+    problem, zipf = Problem(source, target, []), 1 / np.arange(2, 2002)
+    before = np.random.default_rng(0).normal(size=(16, 16))
+    after = _centred_on_text(before, problem, trust=1)
+    assert unit(zipf @ problem.source.raw @ after) == pytest.approx(unit(zipf @ world.z), abs=1e-4)
+    assert np.linalg.matrix_rank(after - before, tol=1e-4) == 1
+    assert _centred_on_text(before, problem, trust=0) == pytest.approx(before, abs=1e-6)

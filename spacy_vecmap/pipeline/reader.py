@@ -11,6 +11,7 @@ from spacy.vocab import Vocab
 
 from spacy_vecmap.inputs.lexicon import fold
 from spacy_vecmap.inputs.space import Word
+from spacy_vecmap.pipeline.commonness import FUNCTION_WORDS, by_frequency
 from spacy_vecmap.pipeline.tokens import Kind
 from spacy_vecmap.ranking.model import NO_ROW, Answer
 from spacy_vecmap.ranking.similarity import weight_of_rank
@@ -21,9 +22,6 @@ GOOD_EVIDENCE = 0.5  # for translating a name: more likely right than not
 SOME_EVIDENCE, STRONG_EVIDENCE = 0.1, 0.9
 ALIKE, AKIN = 0.8, 0.65  # as Munich and München, or as Vienna and Wien
 CAPITALISED_NOUNS = 0.25  # of frequent words: above this a capital does not mark a name
-FUNCTION_WORDS = 300  # the commonest source words
-COMMONEST = 20  # words, whose order differs freely between languages
-QUOTED_RARITY = 10  # times the source word's rank
 APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 NO_ANSWER = Answer([], [], [])
 
@@ -51,7 +49,7 @@ class Reader:
         languages = {translator.source.origin.language, translator.model.target_language}
         is_translation = len(languages - {None}) == 2 and translator.model.reranker
         is_ranked = translator.source.origin.by_frequency and len(frequent) > FUNCTION_WORDS
-        self._function_words = FUNCTION_WORDS if is_translation and is_ranked else 0
+        self._weighs_frequency = is_translation and is_ranked
         self._cache: dict[tuple[int, ...], Reading] = {}
 
     def read(self, keys: Sequence[tuple[int, ...]], vocab: Vocab) -> list[Reading]:
@@ -86,8 +84,8 @@ class Reader:
                 answer = self._copy_first(text, answer)
             elif is_name:
                 answer = self._as_name(text, key[3], answer)
-            elif word and word.rank < self._function_words:
-                answer = _as_function_word(word, answer)
+            elif word and self._weighs_frequency:
+                answer = by_frequency(word, answer)
             answer = answer.cut(self.depth, self.min_score)
             readings.append(
                 Reading(text, answer, is_name, vector, [text, answer.words, answer.scores])
@@ -182,30 +180,6 @@ def _stands_for_itself(text: str, vocab: Vocab) -> bool:
     tests = vocab.lex_attr_getters  # type: ignore[attr-defined]
     is_address = any(tests[flag](text) for flag in (LIKE_URL, LIKE_EMAIL) if flag in tests)
     return is_address or not any(map(str.isalpha, text))
-
-
-def _as_function_word(word: Word, answer: Answer) -> Answer:
-    """A word that fills much of one language's text is not rare in the other's.
-
-    So a rarer entry may lose its place, and a rarer guess some of its score. The word's own
-    spelling, if far rarer, is a quotation: a German table has `of` because Germans quote English.
-    """
-    entries, guesses = {}, {}
-    for place, (other, score, row) in enumerate(zip(*answer, strict=True)):
-        fit = (word.rank + COMMONEST) / max(row + 1, word.rank + COMMONEST)
-        is_quoted = fold(other) == fold(word.key) and row >= QUOTED_RARITY * (word.rank + 1)
-        if score == 1:
-            entries[place] = 0 if is_quoted else fit / (place + 1)
-        elif not is_quoted:
-            guesses[place] = fit
-
-    scores = list(answer.scores)
-    if guesses:  # the best guess keeps its score, and none gains
-        best = guesses[max(guesses, key=lambda place: guesses[place] * scores[place])]
-        for place, fit in guesses.items():
-            scores[place] = round(scores[place] * min(1, fit / best), 4)
-    order = sorted(entries, key=lambda i: -entries[i]) + sorted(guesses, key=lambda i: -scores[i])
-    return answer._replace(scores=scores).picked(order)
 
 
 def _likeness(name: str, word: str) -> float:

@@ -10,7 +10,7 @@ from spacy_vecmap.numerics.linear import LinearMap
 from spacy_vecmap.ranking import diagnosis
 from spacy_vecmap.ranking.evaluation import Evaluation
 from spacy_vecmap.ranking.model import NO_ROW, Dictionary, Model
-from spacy_vecmap.ranking.problem import Problem
+from spacy_vecmap.ranking.problem import Problem, rank_agreement
 from spacy_vecmap.ranking.retriever import (
     CSLS_NEIGHBOURS,
     RIVALS,
@@ -66,7 +66,7 @@ def build_retriever(
     retriever = Retriever.build(linear, problem.source, problem.target, selection, reranked)
     if not reranked:
         return retriever.prepared(CSLS_NEIGHBOURS, 0) if retrieval == "csls" else retriever
-    retriever = retriever.prepared(RIVALS, FREQUENCY_PRIOR * _rank_agreement(pairs))
+    retriever = retriever.prepared(RIVALS, FREQUENCY_PRIOR * rank_agreement(pairs))
     probes = retriever.project(_spread(problem))
     return replace(retriever, index=retriever.index.widened_for(probes, SHORTLIST))
 
@@ -77,14 +77,6 @@ def _spread(problem: Problem) -> np.ndarray:
     if not len(source):
         return problem.source.raw[:PROBES]
     return source.vectors(np.unique(np.linspace(0, 1, PROBES) ** 2 * (len(source) - 1)).astype(int))
-
-
-def _rank_agreement(pairs: np.ndarray) -> float:
-    """The correlation of partners' log ranks: about zero if either table's order means nothing."""
-    ranks = np.log(pairs + 20.0)
-    if len(pairs) < 50 or not ranks.std(axis=0).all():
-        return 0.0
-    return max(0.0, float(np.corrcoef(ranks.T)[0, 1]))
 
 
 def build_dictionary(

@@ -10,12 +10,12 @@ from spacy_vecmap.numerics.linear import Cloud, LinearMap, unit
 from spacy_vecmap.numerics.search import top_k
 from spacy_vecmap.numerics.self_learning import united
 from spacy_vecmap.ranking.induction import among_frequent, induced_pairs
-from spacy_vecmap.ranking.problem import POOL, Problem, Quiz
+from spacy_vecmap.ranking.problem import POOL, Problem, Quiz, rank_agreement
 from spacy_vecmap.ranking.ranker import Ranker
 from spacy_vecmap.ranking.recipes import CONTRASTIVE_FROM, reciprocal_rank
 from spacy_vecmap.ranking.start import Start
 
-RARE_NEGATIVES = 30_000
+RARE_NEGATIVES, TEXT_WORDS = 30_000, 10_000
 EXACT = 0.97  # mean reciprocal rank of a closed form that training could only blur
 
 
@@ -64,6 +64,22 @@ def fit_one_sided(
         wider = Cloud(np.vstack([target.raw, rare]))
         trained = contrastive.refine_one_sided(rotation(taught), source, wider, taught, rng)
         if not quiz or score(trained, quiz) >= score(w, quiz):
-            w = trained
+            w = _centred_on_text(trained, problem, rank_agreement(pairs))
     x, z = source.raw[pairs[:, 0]], target.raw[pairs[:, 1]]
     return w * (np.linalg.norm(z, axis=1).sum() / (np.linalg.norm(x @ w, axis=1).sum() + 1e-30))
+
+
+def _centred_on_text(w: np.ndarray, problem: Problem, trust: float) -> np.ndarray:
+    """The least change to W that turns the source's average text towards the target's.
+
+    Training tells words apart and ignores what they share, which is most of a text's mean vector.
+    Zipf's law stands in for the text, as far as `trust` says that the tables' orders are alike.
+    """
+    count = min(problem.source_words.count, problem.target_words.count, TEXT_WORDS)
+    if count < 10 * problem.source.width:  # too few words to tell what would change them least
+        return w
+    x, z, zipf = problem.source.raw[:count], problem.target.raw[:count], 1 / np.arange(2, count + 2)
+    mapped, wanted = zipf @ x @ w, unit(zipf @ z)
+    direction = solvers.ridge_regression(x, zipf, 1e-3)
+    change = np.outer(direction / (zipf @ x @ direction), np.linalg.norm(mapped) * wanted - mapped)
+    return (w + trust * change).astype(np.float32)

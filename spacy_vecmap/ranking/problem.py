@@ -50,6 +50,14 @@ def mark(rows: np.ndarray, keys: Sequence[Key], answers: Sequence[set[str]]) -> 
     return np.array(marks, bool).reshape(rows.shape)
 
 
+def rank_agreement(pairs: np.ndarray) -> float:
+    """The correlation of partners' log ranks: about zero if either table's order means nothing."""
+    ranks = np.log(pairs + 20.0)
+    if len(pairs) < 50 or not ranks.std(axis=0).all():
+        return 0.0
+    return max(0.0, float(np.corrcoef(ranks.T)[0, 1]))
+
+
 class Problem:
     def __init__(self, source: Space, target: Space, pairs: list[tuple[Word, Word]]) -> None:
         self.source_words = Selection(source, POOL, [left for left, _ in pairs])
