@@ -57,14 +57,13 @@ def run(data: Path) -> None:
     train, test = pairs(data / "xling/en-de.train-5k.tsv"), pairs(data / "xling/en-de.test.tsv")
     words, matrix = list(answers_of(test)), TranslationMatrix(source, target)
     peak = measure(lambda: (matrix.train(train), matrix.translate(words, 10))).gigabytes
-    batch = seconds(lambda: matrix.translate(words, 10), 5)
-    single = statistics.median(
-        seconds(lambda w=word: matrix.translate([w], 10)) for word in words[:300]
-    )
 
     peer = Gensim(source, target, train)
     peer_batch = measure(lambda: peer.translate(words))
-    peer_single = seconds(lambda: peer.translate(words[:1]), 5)
+    peer_single = seconds(lambda: peer.translate(words[:1]), 9)
+    single = statistics.median(
+        seconds(lambda w=word: matrix.translate([w], 10)) for word in words[:300]
+    )
     with tempfile.TemporaryDirectory() as scratch:
         files = Path(scratch, "queries.npy"), Path(scratch, "table.npy")
         np.save(
@@ -72,8 +71,12 @@ def run(data: Path) -> None:
             unit(peer.x[list(peer.known(words).values())]) @ peer.matrix.translation_matrix,
         )
         np.save(files[1], unit(peer.z.vectors))
-        faiss = float(python("-c", FAISS, *files))
-    peer = None
+        peer = None
+        turns = [  # in turn, so that a busy spell of the machine slows both
+            (float(python("-c", FAISS, *files)), seconds(lambda: matrix.translate(words, 10), 3))
+            for _ in range(5)
+        ]
+    faiss, batch = np.median(turns, axis=0)
 
     table("Speed and memory", "Work", "Peer", "Ours", "Ratio", "Target")
     slow = peer_batch.seconds
@@ -130,7 +133,7 @@ def pipeline(data: Path, matrix: TranslationMatrix) -> None:
                 json.loads(python("-c", PIPELINE, Path(scratch, name), data / "pud/en.conllu"))
                 for name in ("without", "with")
             ]
-            for _ in range(3)
+            for _ in range(5)
         ]
     (plain_load, *_), (load, cold_alone, cold, warm_alone, warm) = np.median(runs, axis=0)
     row(

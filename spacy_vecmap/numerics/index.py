@@ -12,7 +12,7 @@ GRID = 2.0**-11
 """Unit vectors rounded to this step have products that float32 holds exactly. The order of a sum
 then cannot matter, so answers do not depend on the batch, the threads or the BLAS library."""
 BLOCK = 4096
-WIDTHS = (80, 96, 112, 128, 160, 192, 256)
+WIDTHS = (80, 96, 104, 112, 128, 160, 192, 256)
 OVERSAMPLING = 5
 RECALL = 0.993  # of the exact top 10, on the probes; the promise to users is 0.99
 

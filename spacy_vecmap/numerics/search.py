@@ -8,7 +8,7 @@ import numpy as np
 from spacy_vecmap.numerics.threads import side_by_side
 
 QUERIES_PER_BLOCK = 512
-SCORES_PER_TILE = 1 << 21  # 8 MB, which stays in the processor's cache
+SCORES_PER_TILE = 1 << 19  # 2 MB, which stays in the processor's cache
 MAX_ROWS_PER_TILE = 1 << 18
 
 
