@@ -135,7 +135,8 @@ def pipeline(data: Path, matrix: TranslationMatrix) -> None:
             ]
             for _ in range(5)
         ]
-    (plain_load, *_), (load, cold_alone, cold, warm_alone, warm) = np.median(runs, axis=0)
+    plain_load, load = np.min(runs, axis=0)[:, 0]  # page faults add up to a second at random
+    _, cold_alone, cold, warm_alone, warm = np.median(runs, axis=0)[1]
     row(
         "`nlp.pipe` over pud, just loaded",
         f"alone {cold_alone:.2f} s",

@@ -12,7 +12,6 @@ from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.space import Origin, Space
 from spacy_vecmap.inputs.subwords import Subwords
 from spacy_vecmap.inputs.text_files import read_lines
-from spacy_vecmap.inputs.vector_files import Table, read_vectors
 
 Side = Any
 """KeyedVectors, a gensim model, a Language or Vocab, a pipeline's name or folder, or a file."""
@@ -63,6 +62,8 @@ def _from_pipeline(side: Side, words: list[str] | None) -> Space:
 
 
 def _from_file(path: Path, words: list[str] | None, max_rows: int | None) -> Space:
+    from spacy_vecmap.inputs.vector_files import Table, read_vectors
+
     table = read_vectors(path, max_rows)
     if not isinstance(table, Table):
         return _from_gensim(table, words, Origin(path.name), max_rows)

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import smart_open
-
 MAX_LINE = 1_000_000  # characters, and the longest text that spaCy takes by default
 STDIN = Path("-")
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Stream a file that may be compressed. A byte order mark tells UTF-16 from UTF-8."""
+    import smart_open  # loading a pipeline has no use for it
+
     with sys.stdin.buffer if path == STDIN else smart_open.open(path, "rb") as raw:
         try:
             file = io.BufferedReader(raw)  # type: ignore[type-var]
