@@ -9,8 +9,10 @@ from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.numerics import contrastive
 from spacy_vecmap.numerics.linear import unit
 from spacy_vecmap.pipeline import gru
+from spacy_vecmap.ranking.features import NAMES, Evidence
 from spacy_vecmap.ranking.one_sided import _centred_on_text
 from spacy_vecmap.ranking.problem import Problem
+from spacy_vecmap.ranking.ranker import Ranker
 from spacy_vecmap.ranking.settings import METHODS, RETRIEVALS
 
 
@@ -111,3 +113,15 @@ def test_w_is_centred_on_the_average_text_and_otherwise_kept():
     assert unit(zipf @ problem.source.raw @ after) == pytest.approx(unit(zipf @ world.z), abs=1e-4)
     assert np.linalg.matrix_rank(after - before, tol=1e-4) == 1
     assert _centred_on_text(before, problem, trust=0) == pytest.approx(before, abs=1e-6)
+
+
+def test_averaged_rankers_average_their_logits():
+    rng, features = np.random.default_rng(0), len(NAMES)
+    a, b = (
+        Ranker(*map(rng.standard_normal, (features, (features, units), units, units, 9)))
+        for units in (0, 3)
+    )
+    values, endings = rng.normal(size=(4, 5, features)), rng.integers(0, 9, (4, 5, 2))
+    evidence = Evidence(values, endings, np.ones((4, 5), bool), np.zeros((4, 5), int))
+    mean = (a.logits(evidence) + b.logits(evidence)) / 2
+    assert a.averaged_with(b).logits(evidence) == pytest.approx(mean)

@@ -13,6 +13,7 @@ from spacy_vecmap.ranking.induction import MIN_INDUCED, surest_guesses
 from spacy_vecmap.ranking.learning import CAUTIOUS, Marked, after_refit, calibrate, learn
 from spacy_vecmap.ranking.model import Reranker
 from spacy_vecmap.ranking.problem import Quiz
+from spacy_vecmap.ranking.ranker import Ranker
 from spacy_vecmap.ranking.start import Start
 
 OWN_WORDS = 1000  # about as many as a small dictionary has, so that they do not drown it out
@@ -32,12 +33,14 @@ def examine(
         return Reranker(prior, _cautious_calibration(draft, rng), reference), None
 
     parts = draft.marked_folds(start.folds, start.unseen_map)
-    if len(draft.recipe.induced) >= MIN_INDUCED:
-        parts += _own_answers(draft, parts[1:], rng)
     (test, test_right), seeds = parts[0], rng.spawn(2)
     ranker, blind = side_by_side(lambda skip: learn(prior, parts[skip:], seeds[skip]), (0, 1))
     if blind.loss(test, test_right) >= prior.loss(test, test_right):
         ranker = blind = prior
+    elif len(draft.recipe.induced) >= MIN_INDUCED and (own := _own_answers(draft, blind, rng)):
+        # Its own answers also harden its mistakes, so they get half the say.
+        ranker = ranker.averaged_with(learn(prior, [*parts, own], rng))
+        blind = blind.averaged_with(learn(prior, [*parts[1:], own], rng))
     ordered = Ordered.by(blind, test)
     calibration = calibrate(ordered, test_right)
     right = ordered.arrange(test_right) & ordered.valid
@@ -45,7 +48,7 @@ def examine(
     return Reranker(ranker, after_refit(calibration), reference), held_out
 
 
-def _own_answers(draft: Draft, parts: list[Marked], rng: np.random.Generator) -> list[Marked]:
+def _own_answers(draft: Draft, ranker: Ranker, rng: np.random.Generator) -> Marked | None:
     """A further fold, of words outside the dictionary, marked by the ranker's surest answers.
 
     A small dictionary holds few words, and mostly the commonest, which are unlike the rest.
@@ -54,9 +57,9 @@ def _own_answers(draft: Draft, parts: list[Marked], rng: np.random.Generator) ->
     frequent = np.arange(min(OWN_AMONG, problem.source_words.count))
     asked = rng.permutation(np.setdiff1d(frequent, problem.all_pairs[:, 0]))[: 2 * OWN_WORDS]
     if len(asked) < MIN_INDUCED:
-        return []
-    guesses = surest_guesses(draft, learn(draft.recipe.prior, parts, rng), asked, len(asked) // 2)
-    return [draft.marked(problem.quiz(guesses, draft.candidates.keys))] if len(guesses) else []
+        return None
+    guesses = surest_guesses(draft, ranker, asked, len(asked) // 2)
+    return draft.marked(problem.quiz(guesses, draft.candidates.keys)) if len(guesses) else None
 
 
 def _geometric(draft: Draft, start: Start, retrieval: str) -> Evaluation | None:

@@ -1,6 +1,6 @@
 """A small listwise ranker: linear, with one hidden layer where there are pairs enough for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,13 @@ class Ranker:
             np.r_[self.hidden_bias, other.hidden_bias],
             np.r_[self.output, other.output],
             self.endings + other.endings,
+        )
+
+    def averaged_with(self, other: "Ranker") -> "Ranker":
+        """The ranker whose logits are the mean of the two's."""
+        both = self + other
+        return replace(
+            both, linear=both.linear / 2, output=both.output / 2, endings=both.endings / 2
         )
 
     def logits(self, evidence: Evidence) -> np.ndarray:
