@@ -37,7 +37,7 @@ TRIAL_CANDIDATES, TRIAL_REFERENCE, TRIAL_WORDS = 10_000, 4000, 700
 CONTRASTIVE_FROM = 200  # pairs
 TOLERANCE = 0.01  # of mean reciprocal rank: about the noise between two equal recipes
 NOISE = 0.5  # over the root of a quiz's words: two standard errors of a difference between maps
-RANKERS_GAIN = 0.1  # of the errors: reranking gains this much more after training than without it
+RANKERS_GAIN = 0.1  # of the errors: a trial by CSLS underrates a trained map by about this much
 SHARPNESS = 1.25  # the power of the singular values at the start of training
 
 
