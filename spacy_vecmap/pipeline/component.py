@@ -4,7 +4,6 @@ import multiprocessing
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch, raise_error
-from threadpoolctl import threadpool_limits
 
 from spacy_vecmap.inputs.dictionary import WordPairs
 from spacy_vecmap.inputs.sides import Side, read_word_list
@@ -22,6 +20,7 @@ from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.inputs.spacy_tables import from_vocab
 from spacy_vecmap.inputs.text_files import read_texts
 from spacy_vecmap.matrix import TranslationMatrix
+from spacy_vecmap.numerics.threads import one_thread
 from spacy_vecmap.pipeline import extensions, record
 from spacy_vecmap.pipeline.annotator import Annotator
 from spacy_vecmap.pipeline.context import CONTEXTS, WINDOWS, Context
@@ -121,7 +120,7 @@ class VecMap:
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 256) -> Iterator[Doc]:
         # Worker processes that each spin threads for all the cores would stall one another.
-        limit = partial(threadpool_limits, 1) if multiprocessing.parent_process() else nullcontext
+        limit = one_thread if multiprocessing.parent_process() else nullcontext
         for docs in minibatch(stream, batch_size):
             try:
                 with limit():

@@ -124,13 +124,14 @@ def trained(
     Also returns the map that the recipe gives without the quiz's known pairs.
     """
     pairs = united(quiz.unseen(known), recipe.induced)
+    contrasted = replace(recipe, method="contrastive")
+    if method == "contrastive":
+        return contrasted, contrasted.solve(problem, pairs, rng)
     linear = recipe.closed_form(problem.source, problem.target, pairs)
-    may_pay = method == "auto" and recipe.method == "whitened" and len(pairs) >= CONTRASTIVE_FROM
-    if method == "contrastive" or may_pay:
-        contrasted = replace(recipe, method="contrastive")
+    if method == "auto" and recipe.method == "whitened" and len(pairs) >= CONTRASTIVE_FROM:
         refined = contrasted.solve(problem, pairs, rng)
         score = trial(problem, linear, quiz)
         allowance = max(TOLERANCE, RANKERS_GAIN * (1 - score))
-        if not may_pay or trial(problem, refined, quiz) >= score - allowance:
+        if trial(problem, refined, quiz) >= score - allowance:
             return contrasted, refined
     return recipe, linear
