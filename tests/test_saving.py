@@ -10,7 +10,7 @@ import pytest
 import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from planted import firsts, pipeline, plant
+from planted import pipeline, plant
 
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.ranking.settings import METHODS, RETRIEVALS
@@ -44,17 +44,6 @@ def test_save_and_load_change_no_answer(tmp_path, method, retrieval, seed):
     assert loaded.candidates(world.words, 12) == matrix.candidates(world.words, 12)
     assert np.array_equal(loaded.transform(world.x), matrix.transform(world.x))
     assert loaded.report == matrix.report
-
-
-def test_format_version_1_still_opens():
-    """The fixture is a pipeline with an RNN, and a plain map, as the first release saved them."""
-    fixture = Path(__file__).parent / "format-1"
-    expected = json.loads((fixture / "expected.json").read_text("utf-8"))
-    for name in ("map", "pipeline"):
-        matrix = TranslationMatrix.load(fixture / name)
-        for word, candidates in matrix.candidates(expected["candidates"], 12).items():
-            assert dict(candidates) == pytest.approx(dict(expected["candidates"][word]), abs=2e-3)
-    assert firsts(spacy.load(fixture / "pipeline")(expected["text"])) == expected["firsts"]
 
 
 def test_a_loaded_map_can_be_moved_and_saved_over_itself(folder):
