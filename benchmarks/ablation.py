@@ -8,19 +8,25 @@ from unittest.mock import patch
 from benchmarks.measuring import percent, row, table
 from benchmarks.tasks import pairs, space
 from spacy_vecmap import TranslationMatrix
-from spacy_vecmap.ranking import examiner, features, induction, learning, model, start
+from spacy_vecmap.model import features
+from spacy_vecmap.training import fit, reranker, self_training
 
 
 def without(group: tuple[str, ...]) -> Any:
     """The ranker gives a feature that never varies no weight."""
-    real = features.gather_evidence
+    real = features.Features.of
 
-    def gather_evidence(*arguments: Any) -> features.Evidence:
-        evidence = real(*arguments)
-        evidence.values[..., [features.NAMES.index(name) for name in group]] = 0
-        return evidence
+    def of(*arguments: Any) -> features.Features:
+        found = real(*arguments)
+        found.values[..., [features.NAMES.index(name) for name in group]] = 0
+        return found
 
-    return patch.object(model, "gather_evidence", gather_evidence)
+    return patch.object(features.Features, "of", of)
+
+
+def without_endings() -> Any:
+    real = features._ending_slots
+    return patch.object(features, "_ending_slots", lambda *words: 0 * real(*words))
 
 
 def run(data: Path) -> None:
@@ -50,14 +56,13 @@ def run(data: Path) -> None:
         )
     ]
     steps += [
-        ("without self-learning", {}, patch.object(start, "SELF_LEARNING_BELOW", 0)),
-        ("without the ranker's pairs", {}, patch.object(induction, "MIN_INDUCED", 10**9)),
-        ("without the ranker's own answers", {}, patch.object(examiner, "OWN_WORDS", 0)),
+        ("without self-learning", {}, patch.object(fit, "SELF_LEARNING_BELOW", 0)),
+        ("without the ranker's pairs", {}, patch.object(self_training, "MIN_INDUCED", 10**9)),
         ("without frequency", {}, without(features.FREQUENCY)),
         ("without spelling", {}, without(features.SPELLING + features.RIVALRY)),
         ("without competition", {}, without(("margin", "lead", *features.RIVALRY))),
-        ("without endings", {}, patch.object(learning, "ENDING_PENALTY", 1e3)),
-        ("without the hidden layer", {}, patch.object(learning, "HIDDEN_UNITS", 0)),
+        ("without endings", {}, without_endings()),
+        ("without the hidden layer", {}, patch.object(reranker, "HIDDEN_UNITS", 0)),
     ]
     for label, settings, change in steps:
         with change:

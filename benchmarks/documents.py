@@ -13,8 +13,8 @@ from spacy.tokens import Doc
 from benchmarks.measuring import percent, row, seconds, table
 from benchmarks.tasks import PIPELINES, Gensim, gold_docs, lines, pairs, space, treebank
 from examples import classifier
+from spacy_vecmap.model.similarity import weight_of_rank
 from spacy_vecmap.numerics.linear import unit
-from spacy_vecmap.ranking.similarity import weight_of_rank
 
 GROUPS = {"content": {"NOUN", "VERB", "ADJ", "ADV"}, "names": {"PROPN", "NUM"}}
 

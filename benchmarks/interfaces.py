@@ -11,7 +11,7 @@ import spacy
 from benchmarks.measuring import python, row, seconds, table
 from benchmarks.tasks import PIPELINES, keyed_vectors, lines, pairs, space
 from spacy_vecmap import TranslationMatrix
-from spacy_vecmap.faces.files import write_table, write_vectors
+from spacy_vecmap.cli.files import write_table, write_vectors
 from spacy_vecmap.inputs.dictionary import read_pairs
 from spacy_vecmap.inputs.sides import as_space
 

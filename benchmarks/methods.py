@@ -1,16 +1,18 @@
 """`auto` beside each named method, on every task."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from benchmarks.measuring import percent, row, table
 from benchmarks.tasks import space
 from benchmarks.words import TASKS, task
 from benchmarks.workflows import two_shops
 from spacy_vecmap import TranslationMatrix
-from spacy_vecmap.ranking.settings import METHODS
+from spacy_vecmap.model.settings import Method
 
-COMPARED = [method for method in METHODS if method != "sgd"]  # it ends where least squares does
+COMPARED = [
+    method for method in get_args(Method) if method != "sgd"
+]  # it ends where least squares does
 
 
 def run(data: Path) -> None:

@@ -163,8 +163,8 @@ def pipeline(data: Path, matrix: TranslationMatrix) -> None:
 
 
 def shortcut(matrix: TranslationMatrix, words: list[Any], test: list[Any]) -> None:
-    translator = matrix._trained()
-    retriever = translator.model.retriever
+    translator = matrix.translator
+    retriever = translator.retriever
     table("The shortcut against exact search", "Measure", "%", "Target")
     rare = translator.source.words()[50_000::150]
     for label, keys in (("test words", words), ("rare words", rare)):

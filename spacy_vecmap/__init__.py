@@ -4,20 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spacy_vecmap.faces.gloss import gloss
+    from spacy_vecmap.display.gloss import gloss
     from spacy_vecmap.inputs.sample import load_sample
     from spacy_vecmap.matrix import TranslationMatrix
-    from spacy_vecmap.ranking.auditing import audit
-    from spacy_vecmap.ranking.model import Candidate
+    from spacy_vecmap.model.translator import Candidate
+    from spacy_vecmap.pipeline.component import VecMap
+    from spacy_vecmap.training.audit import audit
 
-__all__ = ["Candidate", "TranslationMatrix", "audit", "gloss", "load_sample"]
+__all__ = ["Candidate", "TranslationMatrix", "VecMap", "audit", "gloss", "load_sample"]
 
 # spaCy imports this package whenever any pipeline is made, so nothing is loaded until it is used.
 _MODULES = {
-    "Candidate": "ranking.model",
+    "Candidate": "model.translator",
     "TranslationMatrix": "matrix",
-    "audit": "ranking.auditing",
-    "gloss": "faces.gloss",
+    "VecMap": "pipeline.component",
+    "audit": "training.audit",
+    "gloss": "display.gloss",
     "load_sample": "inputs.sample",
 }
 

@@ -1,4 +1,4 @@
-from spacy_vecmap.faces.cli import main
+from spacy_vecmap.cli.app import main
 
 if __name__ == "__main__":
     main()

@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from spacy_vecmap.inputs.dictionary import WordPairs, read_pairs
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.matching import match, refuse_swapped
 from spacy_vecmap.inputs.sides import Side, WordList, as_space
 from spacy_vecmap.inputs.space import Space, on_cpu
-from spacy_vecmap.ranking.evaluation import Evaluation
-from spacy_vecmap.ranking.model import Answer, Candidate
-from spacy_vecmap.ranking.report import FitReport
-from spacy_vecmap.ranking.settings import Settings
-from spacy_vecmap.ranking.similarity import Text, similarity
-from spacy_vecmap.ranking.translator import Translator
-from spacy_vecmap.saving.contents import Saved, SavedSpace, find_map
+from spacy_vecmap.model.evaluation import Evaluation
+from spacy_vecmap.model.report import FitReport
+from spacy_vecmap.model.settings import Method, Retrieval, Settings, check_positive
+from spacy_vecmap.model.similarity import Text, similarity
+from spacy_vecmap.model.translator import Answer, Candidate, Translator
+from spacy_vecmap.saving import container, schema
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -33,8 +33,41 @@ DICTIONARY_REACH = 200_000  # rows of a target file that are read for pairs, how
 class TranslationMatrix:
     """A linear map from one keyed vector space to another, fitted on known pairs or on none.
 
-    A side is KeyedVectors, a gensim model, a spaCy pipeline or Vocab, a pipeline's name or folder,
-    or a vector file. docs/class.md describes the settings.
+    Parameters
+    ----------
+    source_lang_vec, target_lang_vec : side
+        KeyedVectors, a gensim model, a spaCy Language or Vocab, a pipeline's name or folder, or a
+        vector file. Keys are strings or integers, the widths may differ, and neither is modified.
+    word_pairs : pairs, mapping or path, optional
+        A dictionary to train on at once. Otherwise call `train`.
+    random_state : int, RandomState or Generator, optional
+        The same state gives the same map. None counts as 0.
+    method : {"auto", "least_squares", "sgd", "procrustes", "whitened", "contrastive"}
+        How the map is fitted. The default, "auto", chooses on held-out pairs.
+    retrieval : {"auto", "cosine", "csls", "inverted_rank", "reranked"}
+        How candidates are ordered. The default, "auto", is "reranked": a learned order, with
+        scores that are probabilities. The other three look at the vectors alone.
+    max_candidates : int, optional
+        How many of the most frequent target words are offered, besides the dictionary's own.
+        By default every row of a gensim table or a file, and 200,000 words of a spaCy table.
+    max_rows : int, optional
+        How many rows of a vector file are read. By default all.
+    source_words, target_words : list of str or path, optional
+        Words from the most frequent down, for a table that is in no such order.
+    encoding : str, optional
+        Of dictionaries and word lists that are not UTF-8 or UTF-16.
+
+    Attributes
+    ----------
+    report : FitReport or None
+        The last fit's report.
+
+    Examples
+    --------
+    >>> sample = load_sample()
+    >>> matrix = TranslationMatrix(sample.english, sample.german, sample.pairs)
+    >>> matrix.translate(["horse"], topn=1)["horse"]
+    ['Pferd']
     """
 
     def __init__(
@@ -44,8 +77,8 @@ class TranslationMatrix:
         word_pairs: WordPairs | None = None,
         random_state: RandomState = None,
         *,
-        method: str = "auto",
-        retrieval: str = "auto",
+        method: Method = "auto",
+        retrieval: Retrieval = "auto",
         max_candidates: int | None = None,
         max_rows: int | None = None,
         source_words: WordList | None = None,
@@ -55,38 +88,94 @@ class TranslationMatrix:
         self.settings = Settings(method, retrieval, max_candidates, _seed(random_state))
         self.source_lang_vec, self.target_lang_vec = source_lang_vec, target_lang_vec
         self.encoding = encoding
-        self.report: FitReport | None = None
         self._source = as_space(source_lang_vec, source_words, max_rows, encoding)
         target_rows = max_rows or (max_candidates and max(max_candidates, DICTIONARY_REACH))
         self._target: Space | None = as_space(target_lang_vec, target_words, target_rows, encoding)
         self._translator: Translator | None = None
-        self._last_replacement: tuple[Side, Side, Translator] | None = None
+        self._last_replacement: tuple[Any, Any, Translator] | None = None
         if word_pairs is not None:
             self.train(word_pairs)
 
-    def train(self, word_pairs: WordPairs | None = None) -> FitReport:
-        """Fit on pairs, a mapping or a file. With none, start from shared keys or structure."""
-        from spacy_vecmap.ranking.fitting import fit  # SciPy takes half a second to import
+    @classmethod
+    def from_translator(cls, translator: Translator) -> "TranslationMatrix":
+        """Wrap a fitted model, as the spaCy component does. It holds no raw target vectors."""
+        matrix = cls(translator.source, translator.source)
+        matrix._target = matrix.target_lang_vec = None
+        matrix.settings, matrix._translator = translator.settings, translator
+        return matrix
 
-        source, target = self._source, self._target_space()
-        given = None if word_pairs is None else match(word_pairs, source, target, self.encoding)
-        model, self.report = fit(source, target, given, self.settings)
-        self._translator, self._last_replacement = Translator(model, source), None
-        for problem in self.report.problems:
-            warnings.warn(problem, stacklevel=2)
-        return self.report
+    @property
+    def translator(self) -> Translator:
+        """The fitted model, which the spaCy component shares. Its insides may change."""
+        if self._translator is None:
+            raise ValueError("This TranslationMatrix is not trained yet: call train(word_pairs).")
+        return self._translator
+
+    @property
+    def report(self) -> FitReport | None:
+        """The last fit's report, or None before training."""
+        return self._translator.report if self._translator else None
 
     @property
     def translation_matrix(self) -> np.ndarray | None:
         """W, of shape (source width, target width). None before training, as in gensim."""
-        return self._translator.model.translation_matrix if self._translator else None
+        return self._translator.translation_matrix if self._translator else None
+
+    def train(self, word_pairs: WordPairs | None = None) -> FitReport:
+        """Fit the map, replacing any earlier one.
+
+        Parameters
+        ----------
+        word_pairs : pairs, mapping or path, optional
+            A dictionary, in which a word may have several translations. With none, the fit starts
+            from the keys that both sides share, or else from the structure of the two spaces.
+
+        Returns
+        -------
+        FitReport
+            Also kept as `report`. Each of its problems is raised as a warning.
+
+        Examples
+        --------
+        >>> TranslationMatrix(sample.english, sample.german).train(sample.pairs).pairs_used
+        533
+        """
+        from spacy_vecmap.training.fit import fit
+
+        source, target = self._source, self._target_space()
+        given = None if word_pairs is None else match(word_pairs, source, target, self.encoding)
+        self._translator, self._last_replacement = fit(source, target, given, self.settings), None
+        for problem in self._translator.report.problems:
+            warnings.warn(problem, stacklevel=2)
+        return self._translator.report
 
     def candidates(
         self, words: Key | Iterable[Key], topn: int = 5, min_score: float = 0.0
     ) -> dict[Key, list[Candidate]]:
-        """Each word's best candidates with their scores. An unknown word gets an empty list."""
-        found = _answers(self._trained(), _as_keys(words), topn, min_score)
-        return {key: answer.candidates() for key, answer in found}
+        """Each word's best candidates, with their scores.
+
+        Parameters
+        ----------
+        words : key or iterable of keys
+            Source words. An unknown one gets an empty list.
+        topn : int, default 5
+            The most candidates for a word.
+        min_score : float, default 0.0
+            Leave out candidates that score less.
+
+        Returns
+        -------
+        dict
+            A list of `Candidate(word, score)` for each word. With the default retrieval a score is
+            the chance that the candidate is a translation, and dictionary entries score 1.
+
+        Examples
+        --------
+        >>> matrix.candidates(["childhood"], min_score=0.5)["childhood"][0].word
+        'Kindheit'
+        """
+        found = _answers(self.translator, _as_keys(words), topn, min_score)
+        return {key: list(map(Candidate, answer.words, answer.scores)) for key, answer in found}
 
     def translate(
         self,
@@ -94,75 +183,198 @@ class TranslationMatrix:
         topn: int = 5,
         gc: int = 0,
         sample_num: int | None = None,
-        source_lang_vec: Side = None,
-        target_lang_vec: Side = None,
+        source_lang_vec: "Side | None" = None,
+        target_lang_vec: "Side | None" = None,
     ) -> OrderedDict[Key, list[Key]]:
         """Each word's best candidates, with gensim's arguments.
 
-        `gc=1` ranks by inverted rank, among the words themselves and `sample_num` others.
+        Parameters
+        ----------
+        source_words : key or iterable of keys
+            An unknown word gets an empty list.
+        topn : int, default 5
+            The most candidates for a word.
+        gc : {0, 1}, default 0
+            With 1, order by inverted rank: gensim's globally corrected retrieval.
+        sample_num : int, optional
+            Under `gc=1`, how many other source words compete with those asked for. By default
+            the 10,000 most frequent do.
+        source_lang_vec, target_lang_vec : side, optional
+            Vectors to use for this call, from the same two spaces that the map was fitted on.
+
+        Returns
+        -------
+        OrderedDict
+            A list of target keys for each word, the best first.
+
+        Examples
+        --------
+        >>> dict(matrix.translate(["horse", "xyzzy"], topn=1))
+        {'horse': ['Pferd'], 'xyzzy': []}
         """
-        translator, keys = (
-            self._with_vectors(source_lang_vec, target_lang_vec),
-            _as_keys(source_words),
-        )
+        translator = self._with_vectors(source_lang_vec, target_lang_vec)
+        keys = _as_keys(source_words)
         if not gc:
-            found = _answers(translator, keys, topn, 0.0)
-            return OrderedDict((key, answer.words) for key, answer in found)
-        words, rng = (
-            [translator.source.find(key) for key in keys],
-            np.random.default_rng(self.settings.seed),
-        )
-        answers = translator.globally_corrected(words, _checked(topn), sample_num, rng)
+            return OrderedDict((k, answer.words) for k, answer in _answers(translator, keys, topn))
+        check_positive("topn", topn)
+        words = [translator.source.find(key) for key in keys]
+        answers = translator.globally_corrected(words, topn, sample_num)
         return OrderedDict(zip(keys, answers, strict=True))
 
-    def transform(self, vectors: Any) -> np.ndarray:
-        """Raw source vectors, one or many, in the target's own coordinates: `vectors @ W`."""
-        w, vectors = (
-            self._trained().model.translation_matrix,
-            np.asarray(on_cpu(vectors), np.float32),
-        )
-        if vectors.shape[-1:] != w.shape[:1]:
-            raise ValueError(
-                f"Expected source vectors of width {len(w)}, found shape {vectors.shape}."
-            )
-        return vectors @ w
+    def transform(self, vectors: ArrayLike) -> np.ndarray:
+        """Carry source vectors into the target's own coordinates: `vectors @ W`.
+
+        Parameters
+        ----------
+        vectors : array of shape (source width,) or (n, source width)
+            Raw vectors, as the source table holds them.
+
+        Returns
+        -------
+        ndarray of float32
+            Comparable by plain cosine with the target's raw vectors.
+
+        Examples
+        --------
+        >>> sample.german.similar_by_vector(matrix.transform(sample.english["horse"]))[0][0]
+        'Pferd'
+        """
+        w, x = self.translator.translation_matrix, np.asarray(on_cpu(vectors), np.float32)
+        if x.shape[-1:] != w.shape[:1]:
+            raise ValueError(f"Expected source vectors of width {len(w)}, found shape {x.shape}.")
+        return x @ w
 
     def apply_transmat(self, words_space: Any) -> Any:
-        """`transform` for gensim's `Space`."""
+        """`transform` for gensim's `Space`.
+
+        Parameters
+        ----------
+        words_space : gensim.models.translation_matrix.Space
+            Source words with their vectors.
+
+        Returns
+        -------
+        Space
+            The same words, with their vectors in the target's coordinates.
+
+        Examples
+        --------
+        >>> from gensim.models.translation_matrix import Space
+        >>> matrix.apply_transmat(Space.build(sample.english, ["horse"])).mat.shape
+        (1, 300)
+        """
         return type(words_space)(self.transform(words_space.mat), words_space.index2word)
 
     def evaluate(self, pairs: WordPairs) -> Evaluation:
-        """Precision on known pairs, ignoring case. An unknown source word counts as wrong."""
-        translator, test = self._trained(), read_pairs(pairs, self.encoding)[0]
-        refuse_swapped(test, translator.source.lexicon, translator.model.candidates.lexicon)
+        """Measure the map on known pairs, with no help from its dictionary's entries.
+
+        Parameters
+        ----------
+        pairs : pairs, mapping or path
+            Test words and their right answers. Case is ignored.
+
+        Returns
+        -------
+        Evaluation
+            With `precision_at[1]`, `[5]` and `[10]`, `mrr` and `coverage`. An unknown source word
+            counts as wrong.
+
+        Examples
+        --------
+        >>> matrix.evaluate([("horse", "Pferd"), ("xyzzy", "nichts")]).precision_at[1]
+        0.5
+        """
+        translator, test = self.translator, read_pairs(pairs, self.encoding)[0]
+        refuse_swapped(test, translator.source.lexicon, translator.vocab.lexicon)
         return translator.evaluate(test)
 
     def similarity(self, source_texts: Iterable[Text], target_texts: Iterable[Text]) -> np.ndarray:
-        """(source texts, target texts), up to 1. A text is a Doc, a Span or a list of keys."""
-        return similarity(self._trained(), source_texts, target_texts)
+        """Compare texts across the two sides.
+
+        Parameters
+        ----------
+        source_texts, target_texts : iterable of texts
+            A text is a Doc, a Span or a list of keys.
+
+        Returns
+        -------
+        ndarray of shape (source texts, target texts)
+            Cosines, in which rare words count most, and names count by their spelling.
+
+        Examples
+        --------
+        >>> int(matrix.similarity([["old", "horse"]], [["Gesetz"], ["altes", "Pferd"]]).argmax())
+        1
+        """
+        return similarity(self.translator, source_texts, target_texts)
 
     def dictionary(
         self, min_score: float = 0.5, words: int = 20_000
     ) -> list[tuple[Key, Key, float]]:
-        """(source, target, score) for the most frequent source words, where the score is high."""
-        found = self.candidates(self._trained().source.words(words), 10, min_score)
+        """The dictionary that the map induces.
+
+        Parameters
+        ----------
+        min_score : float, default 0.5
+            Leave out less likely pairs.
+        words : int, default 20,000
+            How many of the most frequent source words are looked up.
+
+        Returns
+        -------
+        list of (source, target, score)
+            Up to ten rows for a word.
+
+        Examples
+        --------
+        >>> ("horse", "Pferd") in [row[:2] for row in matrix.dictionary(words=5000)]
+        True
+        """
+        found = self.candidates(self.translator.source.words(words), 10, min_score)
         return [(key, *candidate) for key, candidates in found.items() for candidate in candidates]
 
     def mapped_vectors(self, words: int | None = None) -> "KeyedVectors":
-        """All the source's keys, or the most frequent, in the target's coordinates."""
+        """The source's table in the target's coordinates.
+
+        Parameters
+        ----------
+        words : int, optional
+            How many of the most frequent keys are taken. By default all.
+
+        Returns
+        -------
+        KeyedVectors
+
+        Examples
+        --------
+        >>> matrix.mapped_vectors(words=100).vectors.shape
+        (100, 300)
+        """
         from gensim.models import KeyedVectors
 
-        source = self._trained().source
+        source = self.translator.source
         vectors = self.transform(source.table[source.rows[:words]])
         mapped = KeyedVectors(vectors.shape[1])
-        mapped.vectors, mapped.index_to_key = vectors, list(source.lexicon.keys[:words])
+        mapped.vectors, mapped.index_to_key = vectors, source.keys[:words]
         mapped.key_to_index = {key: row for row, key in enumerate(mapped.index_to_key)}
         mapped.expandos["count"] = np.arange(len(vectors), 0, -1)
         return mapped
 
     def reverse(self) -> "TranslationMatrix":
-        """The other direction, fitted on the same pairs with the same settings."""
-        known = self._trained().model.dictionary
+        """Fit the other direction, on the same pairs with the same settings.
+
+        A saved map has no raw target vectors, so after `load` set `target_lang_vec` first.
+
+        Returns
+        -------
+        TranslationMatrix
+
+        Examples
+        --------
+        >>> matrix.reverse().translate("Pferd", topn=1)["Pferd"]
+        ['horse']
+        """
+        known = self.translator.dictionary
         matrix = TranslationMatrix(self._target_space(), self._source)
         matrix.source_lang_vec, matrix.target_lang_vec = self.target_lang_vec, self.source_lang_vec
         matrix.settings = self.settings
@@ -170,38 +382,41 @@ class TranslationMatrix:
         return matrix
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a folder that holds all that `load` needs, replacing an earlier map atomically."""
-        replace(self._saved(), source=SavedSpace.of(self._source)).to_disk(Path(path))
+        """Write a folder that holds all that `load` needs, with no pickle.
+
+        Parameters
+        ----------
+        path : path
+            A new or empty folder, or an earlier map, which is replaced atomically.
+
+        Examples
+        --------
+        >>> matrix.save("en_de_map")
+        """
+        container.write_folder(Path(path), schema.dump(self.translator, with_source=True))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "TranslationMatrix":
-        """Open what `save` wrote, or the map inside a saved spaCy pipeline."""
-        folder = find_map(Path(path))
-        saved = Saved.from_disk(folder)
-        if saved.source:
-            return cls._restored(saved, saved.source.restored())
-        return cls._restored(saved, as_space(folder.parent, saved.source_words))
+        """Open a saved map.
 
-    def _saved(self) -> Saved:
-        translator = self._trained()
-        assert self.report
-        # The table is the user's own. Changed since the fit, it would make a map that never loads.
-        translator.model.fingerprint.verify(translator.source)
-        return Saved(translator.model, self.report, self.settings, translator.stored)
+        Parameters
+        ----------
+        path : path
+            What `save` wrote, or a saved spaCy pipeline with a `vecmap` component.
 
-    @classmethod
-    def _restored(cls, saved: Saved, source: Space) -> "TranslationMatrix":
-        saved.model.fingerprint.verify(source)
-        matrix = cls(source, source)
-        matrix._target = matrix.target_lang_vec = None  # a saved map has no raw target
-        matrix.settings, matrix.report = saved.settings, saved.report
-        matrix._translator = Translator(saved.model, source, saved.stored)
-        return matrix
+        Returns
+        -------
+        TranslationMatrix
 
-    def _trained(self) -> Translator:
-        if self._translator is None:
-            raise ValueError("This TranslationMatrix is not trained yet: call train(word_pairs).")
-        return self._translator
+        Examples
+        --------
+        >>> matrix.save("en_de_map")
+        >>> TranslationMatrix.load("en_de_map").translate("horse", topn=1)["horse"]
+        ['Pferd']
+        """
+        folder = container.find_map(Path(path))
+        state = container.read_folder(folder)
+        return cls.from_translator(schema.load(state, lambda order: as_space(folder.parent, order)))
 
     def _target_space(self) -> Space:
         if self._target is not None:
@@ -213,9 +428,9 @@ class TranslationMatrix:
             )
         return as_space(self.target_lang_vec)
 
-    def _with_vectors(self, source: Side, target: Side) -> Translator:
+    def _with_vectors(self, source: "Side | None", target: "Side | None") -> Translator:
         """The translator over replacement vectors from the same two spaces."""
-        translator = self._trained()
+        translator = self.translator
         source = None if source is self.source_lang_vec else source
         target = None if target is self.target_lang_vec else target
         if source is None and target is None:
@@ -223,26 +438,25 @@ class TranslationMatrix:
         last = self._last_replacement
         if last and last[0] is source and last[1] is target:
             return last[2]
-        model = translator.model
         spaces = [None if side is None else as_space(side) for side in (source, target)]
-        for space, width in zip(spaces, model.translation_matrix.shape, strict=True):
+        for space, width in zip(spaces, translator.translation_matrix.shape, strict=True):
             if space is not None and space.width != width:
                 raise ValueError(
                     f"Expected replacement vectors of width {width}, found {space.width}."
                 )
         if spaces[1] is not None:
-            from spacy_vecmap.ranking.assembly import retargeted
-
-            model = retargeted(model, self._source, spaces[1], self.settings)
-        translator = Translator(model, self._source if spaces[0] is None else spaces[0])
+            translator = translator.with_target(spaces[1])
+        if spaces[0] is not None:
+            translator = replace(translator, source=spaces[0], stored=None)
         self._last_replacement = source, target, translator
         return translator
 
 
 def _answers(
-    translator: Translator, keys: list[Key], topn: int, min_score: float
+    translator: Translator, keys: list[Key], topn: int, min_score: float = 0.0
 ) -> Iterator[tuple[Key, Answer]]:
-    answers = translator.answers([translator.source.find(key) for key in keys], _checked(topn))
+    check_positive("topn", topn)
+    answers = translator.answers([translator.source.find(key) for key in keys], topn)
     return zip(keys, (answer.cut(topn, min_score) for answer in answers), strict=True)
 
 
@@ -254,12 +468,6 @@ def _as_keys(words: Key | Iterable[Key]) -> list[Key]:
                 f"Expected words as strings or integers, found the {type(key).__name__} {key!r}."
             )
     return keys
-
-
-def _checked(topn: int) -> int:
-    if topn < 1:
-        raise ValueError(f"topn must be at least 1, not {topn}.")
-    return topn
 
 
 def _seed(random_state: RandomState) -> int:

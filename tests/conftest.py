@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 from planted import plant
 
 from spacy_vecmap import TranslationMatrix
-from spacy_vecmap.faces.cli import main
+from spacy_vecmap.cli.app import main
 
 settings.register_profile(
     "seeded",

@@ -10,8 +10,8 @@ from spacy.tokens import Doc, DocBin, Token
 from spacy.util import ignore_error
 
 from spacy_vecmap import TranslationMatrix
+from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.pipeline import reader
-from spacy_vecmap.ranking.model import Model
 
 
 def run(*arguments, **options):
@@ -47,9 +47,9 @@ def test_settings(world):
 
 
 def test_each_distinct_word_of_a_batch_is_searched_once(world, monkeypatch):
-    nlp, searched, rank = world.nlp(), [], Model.rank
+    nlp, searched, rank = world.nlp(), [], Translator.rank
     monkeypatch.setattr(
-        Model,
+        Translator,
         "rank",
         lambda self, words, k: searched.append([w.key for w in words]) or rank(self, words, k),
     )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from planted import plant
 
 from spacy_vecmap import TranslationMatrix
-from spacy_vecmap.faces.files import write_table
+from spacy_vecmap.cli.files import write_table
 from spacy_vecmap.inputs import dictionary
 from spacy_vecmap.inputs.dictionary import read_pairs
 

@@ -1,7 +1,7 @@
 from spacy.tokens import Doc
 
 from spacy_vecmap import Candidate, gloss
-from spacy_vecmap.faces.tables import aligned, candidate_table
+from spacy_vecmap.display.tables import aligned, candidate_table
 
 
 def test_users_text_stays_text(nlp):

@@ -1,15 +1,19 @@
 """The README, the docs and the examples run as they stand."""
 
+import doctest
 import re
 import runpy
 import shlex
 import shutil
 import sys
+from inspect import getmembers, isroutine, signature
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import spacy_vecmap
+from spacy_vecmap import TranslationMatrix, VecMap, audit, gloss, load_sample, plots
 from spacy_vecmap.inputs.dictionary import read_pairs
 from spacy_vecmap.inputs.sample import FOLDER
 
@@ -104,3 +108,48 @@ def test_examples(name, capfd, monkeypatch):
 def test_the_demo(command):
     assert re.search(r"(?s)musician +Musiker.*Sweden +Schweden.*the same", command("demo"))
     assert sum(file.stat().st_size for file in FOLDER.iterdir()) < 6_000_000
+
+
+def public_calls():
+    for owner in (TranslationMatrix, VecMap):
+        yield owner
+        yield from (
+            call
+            for name, call in getmembers(owner, isroutine)
+            if name[0] != "_" and name not in PLUMBING
+        )
+    yield from (audit, gloss, load_sample, plots.plot_spaces, plots.plot_precision)
+
+
+PLUMBING = {
+    "from_translator",
+    "pipe",
+    "set_error_handler",
+    "get_error_handler",
+    "to_disk",
+    "from_disk",
+    "to_bytes",
+    "from_bytes",
+    "initialize",
+}
+"""What spaCy or the component calls, and users do not."""
+
+
+@pytest.fixture(scope="module")
+def names():
+    sample = load_sample()
+    matrix = TranslationMatrix(sample.english, sample.german, sample.pairs)
+    sample.nlp.add_pipe("vecmap").matrix = matrix
+    exported = {
+        name: getattr(module, name) for module in (spacy_vecmap, plots) for name in module.__all__
+    }
+    return exported | {"sample": sample, "matrix": matrix, "nlp": sample.nlp}
+
+
+@pytest.mark.parametrize("call", list(public_calls()), ids=lambda call: call.__qualname__)
+def test_help_names_every_parameter_and_its_example_runs(call, names):
+    parameters = set(signature(call).parameters) - {"self", "nlp", "name"}
+    assert parameters <= set(re.findall(r"\w+", call.__doc__.partition("Parameters")[2]))
+    test = doctest.DocTestParser().get_doctest(call.__doc__, dict(names), call.__name__, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert attempted and not failed

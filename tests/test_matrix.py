@@ -15,8 +15,9 @@ from spacy_vecmap.inputs.matching import match
 from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.numerics.self_learning import self_learn
 from spacy_vecmap.numerics.solvers import whitened
-from spacy_vecmap.ranking.problem import Problem
-from spacy_vecmap.ranking.start import from_dictionary
+from spacy_vecmap.training.data import TrainingData
+from spacy_vecmap.training.mapping import MapConfig
+from spacy_vecmap.training.self_training import self_trained
 
 
 def test_candidates_are_scored_and_cut(matrix):
@@ -295,9 +296,13 @@ def test_spelling_teaches_the_map_what_mutual_neighbours_cannot():
     world = plant(3000, width=32, noise=1.3)
     world.partners = [word[:5] + "en" for word in world.words]
     source, target = as_space(world.source), as_space(world.target)
-    problem = Problem(source, target, match(world.train[:400], source, target, None).pairs)
-    mutual = self_learn(whitened, problem.source, problem.target, problem.pairs, True)
-    ranked = from_dictionary(problem, "auto", np.random.default_rng(0)).recipe.induced
+    data = TrainingData(source, target, match(world.train[:400], source, target, None).pairs)
+    mutual = self_learn(whitened, data.source, data.target, data.pairs, True)
+    config, folds = (
+        MapConfig("whitened", whitened, data.pairs),
+        data.folds(data.pairs, np.random.default_rng(0)),
+    )
+    ranked = self_trained(data, config, data.pairs, folds, 0).induced
     assert np.equal(*ranked.T).sum() > np.equal(*mutual.T).sum()
     assert np.equal(*ranked.T).mean() > np.equal(*mutual.T).mean() + 0.15
 
@@ -326,3 +331,33 @@ def test_fits_in_several_threads_leave_blas_as_it_was(world):
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(fit, range(3))) == [{"dog": ["Hund"]}] * 3
     assert threadpool_info() == before
+
+
+def test_the_report_describes_the_scores_that_users_get():
+    world = plant(6000, noise=1.0)
+    matrix = TranslationMatrix(world.source, world.target, world.train)
+    found = matrix.candidates((word for word, _ in world.test), 1)
+    scores = np.array([found[word][0].score for word, _ in world.test])
+    right = np.array([found[word][0].word == partner for word, partner in world.test])
+    assert matrix.report.held_out.words == 3000
+    for threshold in matrix.report.held_out.thresholds[2:]:
+        answered = scores >= threshold.min_score
+        assert answered.mean() == pytest.approx(threshold.coverage, abs=0.04)
+        assert right[answered].mean() == pytest.approx(threshold.precision, abs=0.04)
+
+
+def test_a_large_table_is_searched_by_the_shortcut(tmp_path):
+    world = plant(2000, 160, noise=0.3)
+    decay, rng = 0.975 ** np.arange(160), np.random.default_rng(0)
+    x = np.vstack([world.x, rng.normal(size=(30_000, 160))]) * decay
+    z = x + 0.3 * decay * rng.normal(size=x.shape)
+    source, target = keyed(range(32_000), x), keyed(range(10**6, 10**6 + 32_000), z)
+    pairs = [(i, 10**6 + i) for i in range(3000)]
+    TranslationMatrix(source, target, pairs, method="whitened").save(tmp_path)
+    matrix = TranslationMatrix.load(tmp_path)
+    retriever, asked = matrix.translator.retriever, range(20_000, 20_500)
+    assert retriever.index.tail.shape[1] > 0
+    queries = retriever.project(x[asked])
+    exact, found = retriever.index.exact_search(queries, 10), retriever.index.search(queries, 32)
+    assert (exact.rows[:, :, None] == found.rows[:, None]).any(axis=2).mean() >= 0.99
+    assert accuracy(matrix, [(i, 10**6 + i) for i in asked]) > 0.99

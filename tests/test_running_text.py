@@ -10,12 +10,13 @@ from scipy.special import log_softmax
 from spacy.tokens import Doc
 
 from spacy_vecmap.inputs.space import Word
-from spacy_vecmap.pipeline import gru
+from spacy_vecmap.model.translator import Answer
+from spacy_vecmap.numerics.network import EXCLUDED
 from spacy_vecmap.pipeline.commonness import by_frequency
-from spacy_vecmap.pipeline.context import NEVER, WINDOWS, Passage
-from spacy_vecmap.pipeline.rnn import WEIGHT
+from spacy_vecmap.pipeline.context import WINDOWS, Passage
+from spacy_vecmap.pipeline.rnn import gru
+from spacy_vecmap.pipeline.rnn.search import WEIGHT
 from spacy_vecmap.pipeline.tokens import Kind, Tokens
-from spacy_vecmap.ranking.model import Answer
 
 
 def test_what_stands_for_itself(nlp):
@@ -74,17 +75,15 @@ def ambiguous():
     for rows in (world.x, world.z):
         rows[2:4] = rows[:2] + 0.7 * rows[10:12]
     world.x[4] = world.x[2] + world.x[3]
-    nlp = world.nlp()
-    nlp.get_pipe("vecmap").fit(
-        world.target, [*world.pairs[:2], *world.pairs[5:], ("bank", "Ufer"), ("bank", "Bank")]
-    )
+    nlp = pipeline(world.words[::-1], world.x[::-1])  # content words are not the commonest
+    pairs = [*world.pairs[:2], *world.pairs[5:], ("bank", "Ufer"), ("bank", "Bank")]
+    nlp.add_pipe("vecmap").fit(world.target, pairs)
     nlp.get_pipe("vecmap").fit_context([["Fluss"] * 3 + ["Ufer"], ["Geld"] * 3 + ["Bank"]] * 5)
     return world, nlp
 
 
 @pytest.mark.parametrize("context", ["cbow", "skipgram", "rnn"])
-def test_context_picks_the_sense_and_survives_saving(ambiguous, context, tmp_path, monkeypatch):
-    monkeypatch.setattr("spacy_vecmap.ranking.similarity.HALF_WEIGHT_RANK", 0)  # these rank first
+def test_context_picks_the_sense_and_survives_saving(ambiguous, context, tmp_path):
     ambiguous[1].to_disk(tmp_path)
     nlp = spacy.load(tmp_path, config={"components.vecmap.context": context})
     assert firsts(nlp("river river river bank"))[-1] == "Ufer"
@@ -143,12 +142,12 @@ def test_function_words_get_frequent_candidates_and_no_quotations(quoting):
 def passage_of(rows, priors, sentence_starts, index, vectors=None):
     opens = np.isin(np.arange(len(rows)), sentence_starts)
     tokens = Tokens([], [], np.array([0, len(rows)]), opens)
-    return Passage(tokens, np.arange(len(rows)), rows, priors.astype("f"), vectors, index)
+    return Passage(tokens, np.arange(len(rows)), rows, priors.astype("f"), vectors, index, rows < 0)
 
 
 @pytest.mark.parametrize("context", WINDOWS.values())
 def test_faint_context_keeps_the_order_of_equal_scores(context, matrix):
-    index, rng = matrix._trained().model.retriever.index, np.random.default_rng(0)
+    index, rng = matrix.translator.retriever.index, np.random.default_rng(0)
     rows, vectors = rng.integers(0, 400, (50, 5)), 0.05 * index.vectors(slice(50))
     logits = context(passage_of(rows, np.full((50, 5), -3), [0], index, vectors))
     assert (np.diff(logits) < 0).all()
@@ -160,7 +159,7 @@ def test_the_beam_finds_each_short_sentences_best_path(ambiguous, seed, lengths)
     """With two candidates a token, the beam holds every path until the last step."""
     rnn, rng = ambiguous[1].get_pipe("vecmap")._rnn, np.random.default_rng(seed)
     rows, starts = rng.integers(0, 8, (sum(lengths), 10)), np.cumsum([0, *lengths])
-    priors = np.where(np.arange(10) < 2, rng.normal(size=rows.shape), NEVER)
+    priors = np.where(np.arange(10) < 2, rng.normal(size=rows.shape), EXCLUDED)
     chosen = rnn(passage_of(rows, priors, starts[:-1], rnn.index)).argmax(axis=1)
     weights, table = rnn.weights, rnn.embed(np.arange(len(rnn.index)))
 
@@ -189,11 +188,13 @@ def test_the_beam_finds_each_short_sentences_best_path(ambiguous, seed, lengths)
 )
 def test_a_name_needs_more_evidence_to_become_an_unlike_one(nlp, name, guess, score, first):
     reader = nlp.get_pipe("vecmap")._ready().reader
-    answer = reader._as_name(name, Kind.DESCRIPTIVE_NAME, Answer([guess], [score], [7]))
+    answer = reader._as_name(name, Kind.DESCRIPTIVE_NAME, Answer([guess], [score], [7], [False]))
     assert answer.words[0] == first
 
 
 def test_the_commoner_of_two_entries_comes_first_in_text():
-    answer = Answer(["Stute", "Pferd", "Gaul"], [1.0, 1.0, 0.4], [40_000, 2000, 90_000])
+    answer = Answer(
+        ["Stute", "Pferd", "Gaul"], [1.0, 1.0, 0.4], [40_000, 2000, 90_000], [True, True, False]
+    )
     found = by_frequency(Word("horse", np.ones(2), 1500), answer)
-    assert found == (["Pferd", "Stute", "Gaul"], [1.0, 1.0, 0.4], [2000, 40_000, 90_000])
+    assert found[:3] == (["Pferd", "Stute", "Gaul"], [1.0, 1.0, 0.4], [2000, 40_000, 90_000])

@@ -1,19 +1,25 @@
 import errno
+import io
 import itertools
 import json
 import os
+import pickle
 import shutil
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
 import spacy
+import srsly
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import pipeline, plant
 
 from spacy_vecmap import TranslationMatrix
-from spacy_vecmap.ranking.settings import METHODS, RETRIEVALS
+from spacy_vecmap.model.settings import Method, Retrieval
+from spacy_vecmap.numerics.network import Network
+from spacy_vecmap.saving import schema
 from spacy_vecmap.saving.pipelines import save_pipeline
 
 
@@ -33,7 +39,7 @@ def dog(path):
 
 
 @settings(max_examples=10)
-@given(st.sampled_from(METHODS), st.sampled_from(RETRIEVALS), st.integers(0, 99))
+@given(st.sampled_from(get_args(Method)), st.sampled_from(get_args(Retrieval)), st.integers(0, 99))
 def test_save_and_load_change_no_answer(tmp_path, method, retrieval, seed):
     world = plant(120, 8, 12, noise=0.3, seed=seed)
     matrix = TranslationMatrix(
@@ -147,20 +153,40 @@ def test_a_pipeline_that_lost_its_map_does_not_load(saved_nlp, tmp_path):
 
 def test_a_newer_format_is_named(folder):
     manifest = folder / "vecmap.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
-    with pytest.raises(ValueError, match="version 2.*upgrade"):
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 99}))
+    with pytest.raises(ValueError, match="version 99.*upgrade"):
         TranslationMatrix.load(folder)
 
 
 class Trap:
+    def __init__(self, path):
+        self.path = path
+
     def __reduce__(self):
-        return pytest.fail, ("a saved map was unpickled",)
+        return Path.touch, (self.path,)
 
 
-def test_loading_runs_no_code(folder):
-    np.save(next(folder.rglob("*.npy")), np.array([Trap()]))
+@pytest.mark.parametrize(
+    "write", [lambda f, trap: np.save(f, np.array([trap])), lambda f, trap: pickle.dump(trap, f)]
+)
+def test_loading_runs_no_code(folder, nlp, world, tmp_path, write):
+    write(payload := io.BytesIO(), Trap(sprung := tmp_path / "sprung"))
+    next(folder.rglob("*.npy")).write_bytes(payload.getvalue())
     with pytest.raises(ValueError, match="damaged"):
         TranslationMatrix.load(folder)
+    files = srsly.msgpack_loads(nlp.get_pipe("vecmap").to_bytes())
+    files[next(name for name in files if name.endswith(".npy"))] = payload.getvalue()
+    with pytest.raises(ValueError, match="damaged"):
+        pipeline(world.words, world.x).add_pipe("vecmap").from_bytes(srsly.msgpack_dumps(files))
+    assert not sprung.exists()
+    np.load(io.BytesIO(payload.getvalue()), allow_pickle=True)
+    assert sprung.exists()
+
+
+def test_a_feature_that_a_saved_map_lacks_starts_at_zero():
+    old = Network(*map(np.random.default_rng(0).standard_normal, (2, (2, 3), 3, 3)))
+    new = schema.network(["c", "b", "a"]).load(schema.network(["a", "b"]).dump(old))
+    assert new(np.array([9.0, 2.0, 1.0])) == pytest.approx(old(np.array([1.0, 2.0])), abs=1e-5)
 
 
 def test_the_users_files_are_safe(matrix, folder, tmp_path):

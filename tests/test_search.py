@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info
 from spacy_vecmap.numerics import search
 from spacy_vecmap.numerics.index import WIDTHS, Index, on_grid
 from spacy_vecmap.numerics.linear import unit
-from spacy_vecmap.numerics.threads import side_by_side
+from spacy_vecmap.numerics.threads import thread_map
 
 
 @given(
@@ -58,9 +58,9 @@ def test_scores_on_the_grid_do_not_depend_on_the_batch():
     assert np.array_equal(index.search(queries, 10).scores, alone)
 
 
-def test_working_side_by_side_nests_and_restores_blas():
+def test_working_thread_map_nests_and_restores_blas():
     before = threadpool_info()
-    assert side_by_side(lambda a: side_by_side(lambda b: a * b, [1, 2]), [3, 5]) == [
+    assert thread_map(lambda a: thread_map(lambda b: a * b, [1, 2]), [3, 5]) == [
         [3, 6],
         [5, 10],
     ]

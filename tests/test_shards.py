@@ -4,7 +4,7 @@ import time
 import pytest
 from distributed import Client, LocalCluster
 
-from spacy_vecmap.faces import shards
+from spacy_vecmap.cli import shards
 
 
 @pytest.fixture

@@ -1,23 +1,26 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import accuracy, keyed, plant
+from scipy.sparse import csr_array
+from scipy.stats import ttest_rel
 
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.inputs.sides import as_space
+from spacy_vecmap.model.settings import Method, Retrieval
 from spacy_vecmap.numerics import contrastive
 from spacy_vecmap.numerics.linear import unit
-from spacy_vecmap.pipeline import gru
-from spacy_vecmap.ranking.features import NAMES, Evidence
-from spacy_vecmap.ranking.one_sided import _centred_on_text
-from spacy_vecmap.ranking.problem import Problem
-from spacy_vecmap.ranking.ranker import Ranker
-from spacy_vecmap.ranking.settings import METHODS, RETRIEVALS
+from spacy_vecmap.pipeline.rnn import gru
+from spacy_vecmap.training.data import TrainingData, gain
+from spacy_vecmap.training.reranker import RankerLoss
+from spacy_vecmap.training.transform import _centred_on_text
 
 
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("retrieval", RETRIEVALS[1:])
+@pytest.mark.parametrize("method", get_args(Method))
+@pytest.mark.parametrize("retrieval", get_args(Retrieval)[1:])
 def test_every_method_and_retrieval_recovers_a_planted_map(method, retrieval):
     world = plant(width=12, target_width=20)
     matrix = TranslationMatrix(
@@ -107,21 +110,28 @@ def test_gru_gradients():
 def test_w_is_centred_on_the_average_text_and_otherwise_kept():
     world = plant(2000)
     source, target = as_space(keyed(world.words, world.x + 2)), as_space(world.target)
-    problem, zipf = Problem(source, target, []), 1 / np.arange(2, 2002)
+    data, zipf = TrainingData(source, target, []), 1 / np.arange(2, 2002)
     before = np.random.default_rng(0).normal(size=(16, 16))
-    after = _centred_on_text(before, problem, trust=1)
-    assert unit(zipf @ problem.source.raw @ after) == pytest.approx(unit(zipf @ world.z), abs=1e-4)
+    after = _centred_on_text(before, data, trust=1)
+    assert unit(zipf @ data.source.raw @ after) == pytest.approx(unit(zipf @ world.z), abs=1e-4)
     assert np.linalg.matrix_rank(after - before, tol=1e-4) == 1
-    assert _centred_on_text(before, problem, trust=0) == pytest.approx(before, abs=1e-6)
+    assert _centred_on_text(before, data, trust=0) == pytest.approx(before, abs=1e-6)
 
 
-def test_averaged_rankers_average_their_logits():
-    rng, features = np.random.default_rng(0), len(NAMES)
-    a, b = (
-        Ranker(*map(rng.standard_normal, (features, (features, units), units, units, 9)))
-        for units in (0, 3)
-    )
-    values, endings = rng.normal(size=(4, 5, features)), rng.integers(0, 9, (4, 5, 2))
-    evidence = Evidence(values, endings, np.ones((4, 5), bool), np.zeros((4, 5), int))
-    mean = (a.logits(evidence) + b.logits(evidence)) / 2
-    assert a.averaged_with(b).logits(evidence) == pytest.approx(mean)
+@pytest.mark.parametrize("units", [0, 3])
+def test_the_rankers_gradient(units):
+    rng = np.random.default_rng(0)
+    right = rng.random((6, 4)) < 0.3
+    right[:, 0] = True
+    endings = csr_array((rng.random((24, 7)) < 0.3).astype(float))
+    loss = RankerLoss(rng.normal(size=(24, 5)), endings, rng.normal(size=(6, 4)), right, units)
+    weights = rng.normal(size=sum(loss.sizes))
+    expected = numerical_gradient(lambda: loss(weights)[0], weights)
+    assert np.allclose(loss(weights)[1], expected, atol=1e-5)
+
+
+@given(st.integers(0, 99))
+def test_a_gain_is_counted_in_paired_standard_errors(seed):
+    before, change = np.random.default_rng(seed).normal(size=(2, 50))
+    assert gain(before, before + change) == pytest.approx(ttest_rel(before + change, before)[0])
+    assert gain(before, before) == 0

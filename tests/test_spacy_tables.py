@@ -9,11 +9,11 @@ from spacy.vectors import Vectors
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.inputs.frequency import common_words
 from spacy_vecmap.inputs.sides import as_space
-from spacy_vecmap.ranking import assembly
+from spacy_vecmap.model import vocabulary
 
 
 def test_frequency_order_is_the_keys_order_and_the_dictionarys_words_are_added(world, monkeypatch):
-    monkeypatch.setattr(assembly, "PIPELINE_CANDIDATES", 100)
+    monkeypatch.setattr(vocabulary, "PIPELINE_CANDIDATES", 100)
     target = pipeline(world.partners, world.z[::-1], range(399, -1, -1))
     matrix = TranslationMatrix(world.source, target.vocab, world.train)
     assert matrix.report.candidates == 250
@@ -52,7 +52,7 @@ def test_a_pipeline_without_vectors_is_refused(world):
 
 @pytest.fixture
 def alphabetical(monkeypatch):
-    monkeypatch.setattr(assembly, "PIPELINE_CANDIDATES", 100)
+    monkeypatch.setattr(vocabulary, "PIPELINE_CANDIDATES", 100)
     world = plant()
     world.partners = [word for word in common_words("ru") if word.isalpha()][:400]
     order = np.argsort(world.partners)

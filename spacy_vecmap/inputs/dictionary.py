@@ -1,24 +1,20 @@
 """The one reader of dictionaries: files as people save them, mappings and iterables."""
 
-import csv
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from spacy_vecmap.inputs.delimited import Row, find_delimiter, split
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.skipped import Tally
 from spacy_vecmap.inputs.text_files import read_lines
 
-MAX_PAIRS = 2_000_000
-MAX_BYTES = 200_000_000
-PADDING = " \t\xa0\u3000\u200b"
+MAX_PAIRS, MAX_BYTES = 2_000_000, 200_000_000  # above the largest published dictionaries
 NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?%?")
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 """A cell that a spreadsheet would run. `export` puts an apostrophe before it; we take it off."""
@@ -37,7 +33,6 @@ HEADINGS = frozenset((LANGUAGES + COLUMN_NAMES).split())
 
 Pair = tuple[Key, Key]
 WordPairs = Iterable[Any] | Mapping[Any, Any] | str | PathLike[str]
-Row = tuple[int, list[str]]
 
 
 def read_pairs(word_pairs: WordPairs, encoding: str | None = None) -> tuple[list[Pair], Tally]:
@@ -99,8 +94,8 @@ def _file_pairs(path: Path, encoding: str | None, skipped: Tally) -> Iterator[Pa
         if len(lines) > MAX_PAIRS or size > MAX_BYTES:
             raise too_large
 
-    separator = _separator(lines)
-    rows = _split_on_spaces(lines) if separator == " " else _split(lines, separator)
+    delimiter = find_delimiter(lines, 0.5)
+    rows = _split_on_spaces(lines) if delimiter == " " else split(lines, delimiter)
     rows = _by_named_columns(_without_label_columns(rows))
     if not rows:
         raise ValueError(f"{path} is empty: expected a source and a target word on each line.")
@@ -129,52 +124,9 @@ def _unquoted(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
-def _separator(lines: list[str]) -> str:
-    """The mark that cuts the most lines in two. The rarer wins a tie, and a space comes last."""
-    sample = list(islice((line for line in lines if line.strip(PADDING + ",;")), 500))
-    counts = {
-        mark: sum(sum(map(bool, cells)) >= 2 for _, cells in _split(sample, mark))
-        for mark in "\t;|,"
-    }
-    best = max(counts.values())
-    if 2 * best < len(sample) - 2 or not best:
-        return " "
-    return next(mark for mark, count in counts.items() if count >= 0.9 * best)
-
-
-def _split(lines: list[str], separator: str) -> list[Row]:
-    """Quotes are read as a spreadsheet writes them unless the file uses them as plain keys."""
-    reader = csv.reader(
-        (line.strip(" ") + "\n" for line in lines), delimiter=separator, skipinitialspace=True
-    )
-    rows, number = [], 1
-    try:
-        for cells in reader:
-            rows.append((number, cells))
-            number = reader.line_num + 1
-        quoted = not any(
-            "\n" in cell or "\t" in cell.strip(" ")[:1] for _, cells in rows for cell in cells[:2]
-        )
-    except csv.Error:
-        quoted = False
-    if not quoted:
-        rows = [(number, _split_line(line, separator)) for number, line in enumerate(lines, 1)]
-    rows = [(number, [cell.strip(PADDING) for cell in cells]) for number, cells in rows]
-    return [(number, cells) for number, cells in rows if any(cells)]
-
-
-def _split_line(line: str, separator: str) -> list[str]:
-    """In a file with stray quotes, honour them only where they leave a pair."""
-    with suppress(csv.Error):
-        cells = next(csv.reader([line], delimiter=separator, strict=True), [])
-        if _is_pair(cells):
-            return cells
-    return line.split(separator)
-
-
 def _split_on_spaces(lines: list[str]) -> list[Row]:
     """A third word makes a line ambiguous, unless the file has a column of scores."""
-    rows = _split([line.replace("\t", " ") for line in lines], " ")
+    rows = split([line.replace("\t", " ") for line in lines], " ")
     scores = sum(len(cells) == 3 and bool(NUMBER.fullmatch(cells[2])) for _, cells in rows)
     scored = 2 * scores >= len(rows)
     return [

@@ -8,7 +8,7 @@ import numpy as np
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.space import Origin
 
-LISTED_WORDS = 300_000
+LISTED_WORDS = 300_000  # more than a pipeline offers as candidates
 
 
 def is_alphabetical(keys: Sequence[Key]) -> bool:

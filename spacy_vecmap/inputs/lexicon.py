@@ -1,10 +1,13 @@
-"""Finding a word among a table's keys, however its case or accents were typed."""
+"""Finding a word among a table's keys, however its case, accents or script were typed."""
 
 import unicodedata
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from threading import Lock
+from typing import Any
 
 Key = str | int
+_one_at_a_time = Lock()  # Sudachi refuses calls from two threads at once
 
 
 def fold(key: Key) -> str:
@@ -42,3 +45,23 @@ class Lexicon:
             for key in reversed(self.keys)
             if isinstance(key, str) and not (key.islower() or key.istitle() or key.isupper())
         }
+
+
+def normal_form(word: str, language: str | None) -> str:
+    """林檎 for りんご and 食べる for 食べた. Any other language's word comes back as it is."""
+    if language != "ja" or (tokenizer := _tokenizer(language)) is None:
+        return word
+    with _one_at_a_time, tokenizer.vocab.memory_zone():
+        tokens = [(token.norm_, token.pos_) for token in tokenizer(word[:100])]
+    is_one_word = tokens and {pos for _, pos in tokens[1:]} <= {"AUX", "SCONJ", "PART"}
+    return tokens[0][0] if is_one_word else word
+
+
+@cache
+def _tokenizer(language: str) -> Any:
+    import spacy
+
+    try:
+        return spacy.blank(language).tokenizer
+    except ImportError:  # a table can be used without its tokenizer's packages
+        return None

@@ -8,7 +8,7 @@ from spacy_vecmap.inputs.skipped import Tally
 from spacy_vecmap.inputs.space import Space, Word
 
 SHARED_AMONG = 20_000  # rarer words that are spelt alike are mostly noise
-SWAP_SAMPLE = 1000
+SWAP_SAMPLE = 1000  # pairs, plenty for a vote
 
 
 @dataclass(frozen=True)

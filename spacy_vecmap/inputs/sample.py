@@ -27,7 +27,19 @@ class Sample:
 
 
 def load_sample() -> Sample:
-    """A few thousand words a side, cut from en_core_web_lg and de_core_news_lg."""
+    """A few thousand words a side, cut from en_core_web_lg and de_core_news_lg.
+
+    Returns
+    -------
+    Sample
+        `english` and `german` are KeyedVectors, `pairs` is a model-labelled word list, and `nlp`
+        is a blank English pipeline with the English vectors.
+
+    Examples
+    --------
+    >>> len(load_sample().pairs)
+    533
+    """
     import spacy
     from spacy.vectors import Vectors
 

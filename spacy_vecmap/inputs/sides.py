@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -13,8 +13,15 @@ from spacy_vecmap.inputs.space import Origin, Space
 from spacy_vecmap.inputs.subwords import Subwords
 from spacy_vecmap.inputs.text_files import read_lines
 
-Side = Any
-"""KeyedVectors, a gensim model, a Language or Vocab, a pipeline's name or folder, or a file."""
+if TYPE_CHECKING:
+    from gensim.models import Doc2Vec, KeyedVectors, Word2Vec
+    from spacy.language import Language
+    from spacy.vocab import Vocab
+
+Side: TypeAlias = (
+    "KeyedVectors | Word2Vec | Doc2Vec | Language | Vocab | Space | str | PathLike[str]"
+)
+"""A string or a path names a spaCy pipeline, its folder, or a vector file."""
 WordList = Iterable[str] | str | PathLike[str]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-EXAMPLES = 5
+EXAMPLES = 5  # about a line of the report
 
 
 @dataclass

@@ -7,17 +7,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold
-from spacy_vecmap.inputs.normal_form import normal_form
+from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold, normal_form
 from spacy_vecmap.inputs.skipped import Tally
 from spacy_vecmap.inputs.subwords import Subwords
 
 PROBES = 512  # words whose vectors a fingerprint covers
+APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 
 
 def on_cpu(array: Any) -> Any:
     """After spacy.require_gpu(), spaCy's vectors are CuPy arrays."""
     return array.get() if hasattr(array, "__cuda_array_interface__") else array
+
+
+def token_forms(token: Any) -> tuple[Key, ...]:
+    """The keys to look a spaCy token up by, in order. A plain key stands for itself.
+
+    A norm that the tokenizer gave this token comes first: not for n't, 食べる for 食べ. The norm
+    of its lexeme, such as check for cheque, serves only where the word itself is unknown.
+    """
+    if not hasattr(token, "norm_"):
+        return (token,)
+    forms = token.text, token.text.translate(APOSTROPHES), token.norm_, token.lemma_
+    return tuple(dict.fromkeys(forms if token.norm == token.lex.norm else (token.norm_, *forms)))
 
 
 class Word(NamedTuple):
@@ -75,7 +87,7 @@ class Space:
                 [keys[position] for position in np.flatnonzero(usable).tolist()],
                 rows[usable],
             )
-        self.lexicon, self.rows = Lexicon(keys), rows
+        self.keys, self.rows, self.lexicon = list(keys), rows, Lexicon(keys)
 
         first = np.full(len(table), len(keys))
         np.minimum.at(first, rows, np.arange(len(keys)))
@@ -88,7 +100,7 @@ class Space:
         return len(self._owners)
 
     def words(self, count: int | None = None) -> list[Key]:
-        return [self.lexicon.keys[position] for position in self._owners[:count].tolist()]
+        return [self.keys[position] for position in self._owners[:count].tolist()]
 
     def vectors(self, ranks: slice | np.ndarray) -> np.ndarray:
         return self.table[self.rows[self._owners[ranks]]].astype(np.float32, copy=False)
@@ -96,7 +108,7 @@ class Space:
     def at(self, position: int) -> Word:
         """The word at a position of the lexicon. A case variant answers to its owner's name."""
         row = self.rows[position]
-        key, owner = self.lexicon.keys[position], self.lexicon.keys[self._owner_of_row[row]]
+        key, owner = self.keys[position], self.keys[self._owner_of_row[row]]
         vector = self.table[row].astype(np.float32, copy=False)
         if key == owner or fold(key) == fold(owner):
             return Word(owner, vector, int(self._rank_of_row[row]))
@@ -110,16 +122,18 @@ class Space:
         """The word whose vector this one has."""
         if not word.borrowed:
             return word.key
-        return self.lexicon.keys[self._owner_of_row[self.rows[self.lexicon.positions[word.key]]]]
+        return self.keys[self._owner_of_row[self.rows[self.lexicon.positions[word.key]]]]
 
     def find(self, word: Key, *other_forms: Key) -> Word | None:
-        """Look up the word, then its other forms; failing that, compose it from its parts."""
+        """The first form with a vector of its own, or else any, or else the word's parts."""
+        borrowed = None
         for form in (word, *other_forms):
-            position = self.lexicon.find(form)
-            if position is not None:
-                return self.at(position)
-        if not isinstance(word, str) or not word.strip():
-            return None
+            if (position := self.lexicon.find(form)) is not None:
+                if not (found := self.at(position)).borrowed:
+                    return found
+                borrowed = borrowed or found
+        if borrowed or not isinstance(word, str) or not word.strip():
+            return borrowed
         parts = word.split()
         if parts != [word]:
             return self._find_phrase(parts)

@@ -16,9 +16,8 @@ import smart_open
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.skipped import Tally
 
-MAX_ROWS = 10_000_000
-MAX_WIDTH = 20_000
-MAX_LINE = 32 * MAX_WIDTH
+MAX_ROWS, MAX_WIDTH = 10_000_000, 20_000  # several times the largest published tables
+MAX_LINE = 32 * MAX_WIDTH  # bytes: no number takes 32
 FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 COMPRESSED = {".gz", ".bz2", ".xz"}
 PICKLE_SUFFIXES = {".kv", ".model"}

@@ -19,6 +19,7 @@ class Schedule:
     """The share of each paired vector that is zeroed. A map has more weights than pairs."""
 
 
+# Both were tuned on splits of the training dictionaries.
 TWO_SIDED = Schedule()
 ONE_SIDED = Schedule(
     steps=40, batch=768, negatives=2560, rate=0.005, temperature=0.033, dropout=0.1

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spacy_vecmap.numerics.search import Neighbours, Rows, top_k
-from spacy_vecmap.numerics.threads import side_by_side
+from spacy_vecmap.numerics.threads import thread_map
 
 GRID = 2.0**-11
 """Unit vectors rounded to this step have products that float32 holds exactly. The order of a sum
 then cannot matter, so answers do not depend on the batch, the threads or the BLAS library."""
-BLOCK = 4096
-WIDTHS = (80, 96, 104, 112, 128, 160, 192, 256)
-OVERSAMPLING = 5
+BLOCK = 4096  # rows at a time, so that temporary arrays stay small
+WIDTHS = (80, 96, 104, 112, 128, 160, 192, 256)  # of the head, tried in turn
+OVERSAMPLING = 5  # rows whose tails are added, for each row that is wanted
 RECALL = 0.993  # of the exact top 10, on the probes; the promise to users is 0.99
 
 
@@ -49,7 +49,7 @@ class Index:
             head[block, 1:] = on_grid(vectors[:, :split]) if head_width else vectors
             tail[block] = np.rint(vectors[:, split:] / step).clip(-127, 127)
 
-        side_by_side(fill, range(0, len(raw), BLOCK))
+        thread_map(fill, range(0, len(raw), BLOCK))
         return cls(head, tail, step)
 
     def __len__(self) -> int:
@@ -59,6 +59,11 @@ class Index:
         """Whole rows: the bias, then the vector."""
         tail = self.tail[rows] * np.float32(self.tail_step)
         return np.concatenate([self.head[rows], tail], axis=-1)
+
+    def with_bias(self, bias: np.ndarray) -> "Index":
+        head = self.head.copy()
+        head[:, 0] = bias
+        return replace(self, head=head)
 
     def vectors(self, rows: slice | np.ndarray) -> np.ndarray:
         return self[rows][..., 1:]

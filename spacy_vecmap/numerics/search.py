@@ -5,11 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from spacy_vecmap.numerics.threads import side_by_side
+from spacy_vecmap.numerics.threads import thread_map
 
-QUERIES_PER_BLOCK = 512
+CSLS_NEIGHBOURS = 10  # as in the paper
+QUERIES_PER_BLOCK = 512  # enough for BLAS to run at full speed
 SCORES_PER_TILE = 1 << 19  # 2 MB, which stays in the processor's cache
-MAX_ROWS_PER_TILE = 1 << 18
+MAX_ROWS_PER_TILE = 1 << 18  # bounds the copy that a table may make of a tile
 
 
 class Rows(Protocol):
@@ -30,12 +31,8 @@ class Neighbours:
 
     @property
     def hubness(self) -> np.ndarray:
-        """Each query's mean score with its neighbours. CSLS takes half of it off its cosines."""
+        """Each query's mean score with its neighbours."""
         return self.scores.mean(axis=-1)
-
-    def by_csls(self, hubness: np.ndarray, k: int) -> "Neighbours":
-        """The best k after the correction for the hubness of these rows (Conneau et al. 2018)."""
-        return self.best(self.scores - hubness / 2, k)
 
     def best(self, scores: np.ndarray, k: int) -> "Neighbours":
         """The k of these rows that other scores put first."""
@@ -47,7 +44,7 @@ def top_k(queries: np.ndarray, table: Rows, k: int) -> Neighbours:
     """The k rows of the table with the largest product with each of the queries (n, width)."""
     k = min(k, len(table))
     blocks = np.array_split(queries, -(-len(queries) // QUERIES_PER_BLOCK))
-    return Neighbours.joined(side_by_side(lambda block: _top_k_of_block(block, table, k), blocks))
+    return Neighbours.joined(thread_map(lambda block: _top_k_of_block(block, table, k), blocks))
 
 
 def _top_k_of_block(queries: np.ndarray, table: Rows, k: int) -> Neighbours:
@@ -95,9 +92,17 @@ def _keep_best(
     return cells[best], values[best]
 
 
-def csls(queries: np.ndarray, table: np.ndarray, reference: np.ndarray, k: int = 10) -> Neighbours:
-    """The k nearest rows by CSLS. The query's own hubness is left out, as it changes no order."""
-    nearest = top_k(queries, table, k)
-    distinct, inverse = np.unique(nearest.rows, return_inverse=True)
-    hubness = top_k(table[distinct], reference, k).hubness
-    return nearest.by_csls(hubness[inverse.reshape(nearest.rows.shape)], k)
+def csls(cosines: np.ndarray | float, hubness: np.ndarray) -> np.ndarray:
+    """Cosines corrected for one side's hubness. Done for both, it is half of Conneau et al.'s CSLS.
+
+    The query's own hubness changes no order, so a search can leave it out.
+    """
+    return cosines - hubness / 2
+
+
+def top_k_by_csls(queries: np.ndarray, table: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Each query's ten nearest rows, reordered by their hubness among the reference vectors."""
+    near = top_k(queries, table, CSLS_NEIGHBOURS)
+    distinct, inverse = np.unique(near.rows, return_inverse=True)
+    hubness = top_k(table[distinct], reference, CSLS_NEIGHBOURS).hubness
+    return near.best(csls(near.scores, hubness[inverse.reshape(near.rows.shape)]), 10).rows

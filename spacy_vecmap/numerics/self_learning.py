@@ -3,20 +3,20 @@
 import numpy as np
 
 from spacy_vecmap.numerics.linear import Cloud, LinearMap
-from spacy_vecmap.numerics.search import top_k
+from spacy_vecmap.numerics.search import CSLS_NEIGHBOURS, csls, top_k
 from spacy_vecmap.numerics.solvers import Solver
 
 FIRST_POOL = 4000  # frequent words have the best vectors, and rounds over them are cheap
-LATER_POOLS = (8000, 8000, 14_000)
-MAX_FIRST_ROUNDS = 12
+LATER_POOLS = (8000, 8000, 14_000)  # a better map can pair rarer words
+MAX_FIRST_ROUNDS = 12  # a run that has not settled by then will not
 SETTLED = 0.85  # the share of pairs that a round must keep
 
 
 def mutual_neighbours(x: np.ndarray, z: np.ndarray) -> np.ndarray:
     """(n, 2) rows of x and z that are each other's nearest by CSLS."""
-    forward, backward = top_k(x, z, 10), top_k(z, x, 10)
-    to_z = forward.by_csls(backward.hubness[forward.rows], 1)
-    to_x = backward.by_csls(forward.hubness[backward.rows], 1)
+    forward, backward = top_k(x, z, CSLS_NEIGHBOURS), top_k(z, x, CSLS_NEIGHBOURS)
+    to_z = forward.best(csls(forward.scores, backward.hubness[forward.rows]), 1)
+    to_x = backward.best(csls(backward.scores, forward.hubness[backward.rows]), 1)
     mutual = np.flatnonzero(to_x.rows[to_z.rows[:, 0], 0] == np.arange(len(x)))
     return np.column_stack([mutual, to_z.rows[mutual, 0]])
 

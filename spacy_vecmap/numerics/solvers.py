@@ -12,8 +12,7 @@ from spacy_vecmap.numerics.linear import Cloud, LinearMap
 
 Solver = Callable[[Cloud, Cloud, np.ndarray], LinearMap]
 
-SGD_BATCH, SGD_RATE, SGD_DEVIATION = 100, 0.001, 0.01
-SGD_STEPS_PER_CHECK, SGD_MAX_CHECKS = 200, 200
+SGD_BATCH, SGD_RATE = 100, 0.001  # Adam's usual settings
 
 
 def least_squares(source: Cloud, target: Cloud, pairs: np.ndarray) -> LinearMap:
@@ -25,10 +24,10 @@ def least_squares(source: Cloud, target: Cloud, pairs: np.ndarray) -> LinearMap:
 def sgd(source: Cloud, target: Cloud, pairs: np.ndarray, rng: np.random.Generator) -> LinearMap:
     """The loss of `least_squares`, minimised by mini-batch Adam. The rate halves on a plateau."""
     x, z = source.unit[pairs[:, 0]], target.unit[pairs[:, 1]]
-    w = rng.normal(0, SGD_DEVIATION, (source.width, target.width)).astype(np.float32)
+    w = rng.normal(0, 0.01, (source.width, target.width)).astype(np.float32)
     adam, rate, best = Adam(w), SGD_RATE, np.inf
-    for _ in range(SGD_MAX_CHECKS):
-        for _ in range(SGD_STEPS_PER_CHECK):
+    for _ in range(200):
+        for _ in range(200):  # steps between two looks at the loss
             batch = rng.choice(len(x), min(SGD_BATCH, len(x)), replace=False)
             adam.step(x[batch].T @ (x[batch] @ w - z[batch]), rate)
         loss = np.square(x @ w - z).sum()

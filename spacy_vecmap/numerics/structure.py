@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from spacy_vecmap.numerics.linear import Cloud, unit
-from spacy_vecmap.numerics.search import top_k
+from spacy_vecmap.numerics.search import csls, top_k
 from spacy_vecmap.numerics.self_learning import mutual_neighbours
 from spacy_vecmap.numerics.solvers import rotation
-from spacy_vecmap.numerics.threads import side_by_side
+from spacy_vecmap.numerics.threads import thread_map
 
 QUICK, THOROUGH = (1000, 32, 60), (4000, 50, 200)
 """Frequent words, principal components and noisy rounds. Two languages need the thorough kind."""
@@ -30,7 +30,7 @@ def seeds_from_structure(
     for words, components, rounds in ATTEMPTS:
         x, z = source.centred[:words], target.centred[:words]
         components = min(components, *x.shape, *z.shape)
-        for pairs in side_by_side(partial(_attempt, x, z, components, rounds), rng.spawn(2)):
+        for pairs in thread_map(partial(_attempt, x, z, components, rounds), rng.spawn(2)):
             found = set(map(tuple, pairs.tolist()))
             for other in earlier:
                 agreed = found & other
@@ -74,7 +74,7 @@ def _nearest_shown(
     x: np.ndarray, z: np.ndarray, hubness: np.ndarray, share: float, rng: np.random.Generator
 ) -> np.ndarray:
     """For each x its nearest z by CSLS, among a random share of z drawn anew for each group."""
-    x, z = np.column_stack([x, np.ones(len(x), "f")]), np.column_stack([z, -hubness / 2])
+    x, z = np.column_stack([x, np.ones(len(x), "f")]), np.column_stack([z, csls(0, hubness)])
     nearest = np.empty(len(x), int)
     for group in np.array_split(rng.permutation(len(x)), min(16, len(x))):
         shown = rng.choice(len(z), max(1, round(share * len(z))), replace=False)

@@ -1,4 +1,4 @@
-"""Independent pieces of array work, side by side.
+"""Independent pieces of array work, in parallel threads.
 
 BLAS spreads a product over the cores, but the rest of NumPy runs on one. Giving each piece a
 core of its own keeps them all busy. There are as many threads as BLAS was allowed.
@@ -18,7 +18,7 @@ MAX_THREADS = 4  # each holds a block's working memory
 _cores_taken = Lock()
 
 
-def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     if len(items) > 1:
         with _blas() as blas:
             if blas:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from spacy.tokens import Doc, Token
 
+from spacy_vecmap.inputs.space import token_forms
+from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.pipeline.context import Context, Passage
 from spacy_vecmap.pipeline.reader import Reader
 from spacy_vecmap.pipeline.record import Record, make_record
 from spacy_vecmap.pipeline.tokens import Tokens
-from spacy_vecmap.ranking.similarity import token_forms
-from spacy_vecmap.ranking.translator import Translator
 
 
 class Annotator:
@@ -21,18 +21,19 @@ class Annotator:
         self.reader = Reader(translator, max(topn, context.depth if context else 0), min_score)
         # Build the tables of variants now, so that the first Doc does not wait for them.
         translator.source.lexicon.variants("")
-        translator.model.candidates.lexicon.variants("")
+        translator.vocab.lexicon.variants("")
 
     def records(self, docs: Sequence[Doc], component: str, in_context: bool = True) -> list[Record]:
         tokens = Tokens.of(docs, self.reader.capitals_mark_names)
         distinct: dict[tuple[int, ...], int] = {}
         slots = [distinct.setdefault(key, len(distinct)) for key in tokens.keys]
-        readings = self.reader.read(list(distinct), docs[0].vocab)
+        firsts = np.unique(slots, return_index=True)[1]
+        readings = self.reader.read(list(distinct), lambda i: tokens.at(firsts[i]))
 
-        model, orders, depth = self.translator.model, "", 0
+        translator, orders, depth = self.translator, "", 0
         if self.context and in_context and slots:
             depth = self.context.depth
-            passage = Passage.of(tokens, np.array(slots), readings, depth, model)
+            passage = Passage.of(tokens, np.array(slots), readings, depth, translator)
             order = np.argsort(-self.context(passage), axis=1, kind="stable")
             orders = (order + ord("0")).astype(np.uint8).tobytes().decode()
 
@@ -44,7 +45,9 @@ class Annotator:
             record = make_record(
                 tokens.offsets[start:end], own_slots, entries, orders[start * depth : end * depth]
             )
-            records.append(record | {"map": model.id, "component": component, "topn": self.topn})
+            records.append(
+                record | {"map": translator.id, "component": component, "topn": self.topn}
+            )
         return records
 
     def mapped_vector(self, tokens: Sequence[Token]) -> np.ndarray:
@@ -54,4 +57,4 @@ class Annotator:
         for token in tokens:
             if word := source.find(*token_forms(token)):
                 total += word.vector
-        return total / max(len(tokens), 1) @ self.translator.model.translation_matrix
+        return total / max(len(tokens), 1) @ self.translator.translation_matrix

@@ -2,7 +2,8 @@
 
 from spacy_vecmap.inputs.lexicon import fold
 from spacy_vecmap.inputs.space import Word
-from spacy_vecmap.ranking.model import NO_ROW, Answer
+from spacy_vecmap.model.translator import Answer
+from spacy_vecmap.model.vocabulary import NO_ROW
 
 FUNCTION_WORDS = 300  # the commonest source words
 COMMONEST = 20  # words, whose order differs freely between languages
@@ -11,7 +12,7 @@ QUOTED_RARITY = 10  # times the source word's rank
 
 def by_frequency(word: Word, answer: Answer) -> Answer:
     """Of several dictionary entries, a text most often means a common one."""
-    count = answer.scores.count(1)
+    count = sum(answer.is_entry)
     if count > 1:
         entries = sorted(range(count), key=lambda place: _doubt(word, answer, place))
         answer = answer.picked([*entries, *range(count, len(answer.words))])

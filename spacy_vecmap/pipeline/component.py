@@ -8,45 +8,71 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch, raise_error
 
 from spacy_vecmap.inputs.dictionary import WordPairs
-from spacy_vecmap.inputs.sides import Side, read_word_list
+from spacy_vecmap.inputs.sides import Side, WordList, read_word_list
 from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.inputs.spacy_tables import from_vocab
 from spacy_vecmap.inputs.text_files import read_texts
-from spacy_vecmap.matrix import TranslationMatrix
+from spacy_vecmap.matrix import RandomState, TranslationMatrix
+from spacy_vecmap.model.report import FitReport
+from spacy_vecmap.model.settings import Method, Retrieval, check_choice, check_positive
+from spacy_vecmap.model.translator import Translator
+from spacy_vecmap.model.vocabulary import NO_ROW
 from spacy_vecmap.numerics.threads import one_thread
 from spacy_vecmap.pipeline import extensions, record
 from spacy_vecmap.pipeline.annotator import Annotator
-from spacy_vecmap.pipeline.context import CONTEXTS, WINDOWS, Context
-from spacy_vecmap.pipeline.rnn import Rnn
-from spacy_vecmap.pipeline.rnn_training import train_rnn
-from spacy_vecmap.ranking.model import NO_ROW
-from spacy_vecmap.ranking.report import FitReport
-from spacy_vecmap.ranking.translator import Translator
-from spacy_vecmap.saving.contents import Saved
-
-Texts = Iterable[Any] | str | PathLike[str]
+from spacy_vecmap.pipeline.context import WINDOWS, Context, ContextName
+from spacy_vecmap.pipeline.rnn.search import Rnn
+from spacy_vecmap.saving import container, schema
 
 
 class VecMap:
-    """Adds `translations` and `mapped_vector` to Token, Span and Doc."""
+    """The `vecmap` component: adds `translations` and `mapped_vector` to Token, Span and Doc.
+
+    Make one with `nlp.add_pipe("vecmap", config={...})`, and then call `fit`. The settings are
+    also attributes, which can be changed at any time, except for `prefix`.
+
+    Parameters
+    ----------
+    topn : int, default 5
+        The most candidates for a token.
+    min_score : float, default 0.0
+        Leave out candidates that score less.
+    context : {"cbow", "skipgram", "rnn", "none"}, default "cbow"
+        How the words around a token are read. "rnn" needs `fit_context`.
+    prefix : str, default ""
+        Goes before the attribute names, so that one pipeline can hold two target languages.
+
+    Examples
+    --------
+    >>> nlp = load_sample().nlp
+    >>> report = nlp.add_pipe("vecmap", config={"topn": 3}).fit(sample.german, sample.pairs)
+    >>> nlp("the horse")[1]._.translations[0].word
+    'Pferd'
+    """
 
     def __init__(
-        self, nlp: Language, name: str, *, topn: int, min_score: float, context: str, prefix: str
+        self,
+        nlp: Language,
+        name: str,
+        *,
+        topn: int,
+        min_score: float,
+        context: ContextName,
+        prefix: str,
     ) -> None:
         self.vocab, self.name, self.prefix = nlp.vocab, name, prefix
         self.topn, self.min_score, self.context = topn, min_score, context
         self._check_settings()
         self._meta = nlp.meta
+        self._translator: Translator | None = None
         self._matrix: TranslationMatrix | None = None
         self._rnn: Rnn | None = None
-        self._bound: tuple[Translator, Translator] | None = None
         self._annotator: tuple[tuple[Any, ...], Annotator] | None = None
         self._table: Any = None
         self._error_handler: Callable[..., Any] = raise_error
@@ -63,30 +89,82 @@ class VecMap:
             raise TypeError(
                 f"Expected a trained spacy_vecmap.TranslationMatrix, found {type(matrix)}."
             )
-        self._adopt(matrix, self._source(matrix._trained().source.origin.word_list))
+        self._adopt(matrix, self._source(matrix.translator.source.origin.word_list))
 
-    def fit(self, target: Side, word_pairs: WordPairs | None = None, **settings: Any) -> FitReport:
-        """Fit from this pipeline's vectors. The settings are those of `TranslationMatrix`."""
-        source = self._source(
-            read_word_list(settings.pop("source_words", None), settings.get("encoding"))
+    def fit(
+        self,
+        target: Side,
+        word_pairs: WordPairs | None = None,
+        *,
+        random_state: RandomState = None,
+        method: Method = "auto",
+        retrieval: Retrieval = "auto",
+        max_candidates: int | None = None,
+        max_rows: int | None = None,
+        source_words: WordList | None = None,
+        target_words: WordList | None = None,
+        encoding: str | None = None,
+    ) -> FitReport:
+        """Fit a map from this pipeline's vectors, replacing any earlier one and its RNN.
+
+        Parameters
+        ----------
+        target : side
+            A pipeline's name or folder, a Language or Vocab, KeyedVectors or a vector file.
+        word_pairs : pairs, mapping or path, optional
+            A dictionary. With none, the fit starts from the keys that both sides share.
+        random_state, method, retrieval, max_candidates, max_rows, source_words, target_words, \
+encoding
+            As for `TranslationMatrix`.
+
+        Returns
+        -------
+        FitReport
+
+        Examples
+        --------
+        >>> nlp.get_pipe("vecmap").fit(sample.german, sample.pairs).pairs_used
+        533
+        """
+        source = self._source(read_word_list(source_words, encoding))
+        trained = TranslationMatrix(
+            source,
+            target,
+            random_state=random_state,
+            method=method,
+            retrieval=retrieval,
+            max_candidates=max_candidates,
+            max_rows=max_rows,
+            target_words=target_words,
+            encoding=encoding,
         )
-        trained = TranslationMatrix(source, target, **settings)
         report = trained.train(word_pairs)
-        # Keep what a saved pipeline would have, and let the target's table go.
-        matrix = TranslationMatrix._restored(trained._saved(), source)
+        matrix = TranslationMatrix.from_translator(trained.translator)  # let the target's table go
         matrix.target_lang_vec = target if isinstance(target, str | PathLike) else None
         self._adopt(matrix, source)
         return report
 
-    def fit_context(self, texts: Texts) -> None:
-        """Train the `rnn` context on target-language sentences: a file, strings, Docs or lists."""
-        model = self._translator().model
+    def fit_context(self, texts: Iterable[Any] | str | PathLike[str]) -> None:
+        """Train the `rnn` context, which is then saved with the pipeline.
+
+        Parameters
+        ----------
+        texts : path, or iterable of strings, Docs or lists of words
+            Sentences in the target language. Some 30,000 that resemble your texts work well.
+
+        Examples
+        --------
+        >>> nlp.get_pipe("vecmap").fit_context(["die Katze schläft", "der Hund schläft"])
+        """
+        from spacy_vecmap.pipeline.rnn.training import train_rnn
+
+        translator = self._current()
         if isinstance(texts, str | PathLike):
             texts = (text for text, _ in read_texts(Path(texts)))
-        tokenizer, find, sentences = None, model.candidates.lexicon.find, []
+        tokenizer, find, sentences = None, translator.vocab.lexicon.find, []
         for text in texts:
             if isinstance(text, str):
-                tokenizer = tokenizer or spacy.blank(model.target_language or "xx").tokenizer
+                tokenizer = tokenizer or spacy.blank(translator.vocab.language or "xx").tokenizer
                 text = tokenizer(text)
             rows = [find(word) for token in text if not (word := str(token)).isspace()]
             sentences.append([NO_ROW if row is None else row for row in rows])
@@ -94,7 +172,7 @@ class VecMap:
             raise ValueError(
                 "No word of these texts is among the candidates: give target-language text."
             )
-        self._rnn = train_rnn(sentences, model.retriever.index, np.random.default_rng(0))
+        self._rnn = train_rnn(sentences, translator.retriever.index)
 
     def initialize(
         self,
@@ -106,7 +184,19 @@ class VecMap:
         texts: Any = None,
         settings: dict[str, Any] | None = None,
     ) -> None:
-        """Fit from `[initialize.components.vecmap]`. With no settings, keep the map as it is."""
+        """Fit from `[initialize.components.vecmap]`. With no settings, keep the map as it is.
+
+        Parameters
+        ----------
+        get_examples, nlp
+            Passed by spaCy, and not used.
+        target, word_pairs
+            As for `fit`.
+        texts
+            As for `fit_context`.
+        settings : dict, optional
+            The keywords of `fit`.
+        """
         if target is not None:
             self.fit(target, word_pairs, **(settings or {}))
         elif word_pairs is not None:
@@ -138,7 +228,7 @@ class VecMap:
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
         if self._matrix:
-            self._saved().to_disk(Path(path))
+            container.write_folder(Path(path), self._state())
             return
         Path(path).mkdir(parents=True, exist_ok=True)  # an empty folder stands for no map
         if any(Path(path).iterdir()):
@@ -146,35 +236,32 @@ class VecMap:
 
     def from_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> "VecMap":
         is_unfitted = Path(path).is_dir() and not any(Path(path).iterdir())
-        return self if is_unfitted else self._restore(Saved.from_disk(Path(path)))
+        return self if is_unfitted else self._restore(container.read_folder(Path(path)))
 
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
-        return self._saved().to_bytes() if self._matrix else b""
+        return container.write_bytes(self._state()) if self._matrix else b""
 
     def from_bytes(self, data: bytes, *, exclude: Sequence[str] = ()) -> "VecMap":
-        return self._restore(Saved.from_bytes(data)) if data else self
+        return self._restore(container.read_bytes(data)) if data else self
 
     def __getstate__(self) -> dict[str, Any]:
-        saved = self._matrix and self._saved(with_answers=False)
-        rebuilt = dict.fromkeys(("_rnn", "_bound", "_annotator", "_table"))
-        return self.__dict__ | rebuilt | {"_matrix": saved}
+        saved = self._matrix and self._state(with_answers=False)
+        rebuilt = dict.fromkeys(("_translator", "_matrix", "_rnn", "_annotator", "_table"))
+        return self.__dict__ | rebuilt | {"saved": saved}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ |= state | {"_matrix": None}
+        saved = state.pop("saved")
+        self.__dict__ |= state
         extensions.register(self.prefix)
-        if state["_matrix"]:
-            self._restore(state["_matrix"])
+        if saved:
+            self._restore(saved)
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
-        annotator, name = self._ready(), self.prefix + "translations"
-        vocab = docs[0].vocab
+        annotator, name, vocab = self._ready(), self.prefix + "translations", docs[0].vocab
         if extensions.attached(vocab).get(self.prefix) is not annotator:
-            if (
-                vocab.vectors is not self.vocab.vectors and vocab.vectors.size
-            ):  # a sourced component
-                annotator.translator.model.fingerprint.verify(
-                    from_vocab(vocab, annotator.translator.source.origin.word_list)
-                )
+            if vocab.vectors is not self.vocab.vectors and vocab.vectors.size:  # it was sourced
+                order = annotator.translator.source.origin.word_list
+                annotator.translator.fingerprint.verify(from_vocab(vocab, order))
             extensions.attach(vocab, self.prefix, annotator)
         for doc, new in zip(docs, annotator.records(docs, self.name), strict=True):
             old = doc.user_data.get(record.key_of(name), new)
@@ -186,29 +273,27 @@ class VecMap:
         return from_vocab(self.vocab, word_list, self._meta)
 
     def _adopt(self, matrix: TranslationMatrix, source: Space, rnn: Rnn | None = None) -> None:
-        given = matrix._trained()
-        given.model.fingerprint.verify(source)
-        self._matrix, self._rnn, self._table = matrix, rnn, self.vocab.vectors.data
-        self._bound = given, replace(given, source=source)
-        self._annotator = None
+        matrix.translator.fingerprint.verify(source)
+        self._matrix, self._translator = matrix, replace(matrix.translator, source=source)
+        self._rnn, self._table, self._annotator = rnn, self.vocab.vectors.data, None
         if self.context != "rnn" or rnn:
             self._ready()
 
-    def _translator(self) -> Translator:
+    def _current(self) -> Translator:
         """The map over this pipeline's vectors, bound anew if either has changed since."""
-        if self._matrix is None or self._bound is None:
+        if self._matrix is None or self._translator is None:
             raise ValueError(
                 f"The {self.name!r} component has no map yet: call fit(target, word_pairs), set "
                 f"its matrix, or give [initialize.components.{self.name}] a target."
             )
-        is_same_map = self._matrix._trained() is self._bound[0]
+        is_same_map = self._matrix.translator.retriever is self._translator.retriever
         if not is_same_map or self.vocab.vectors.data is not self._table:
-            source = self._source(self._bound[1].source.origin.word_list)
+            source = self._source(self._translator.source.origin.word_list)
             self._adopt(self._matrix, source, self._rnn if is_same_map else None)
-        return self._bound[1]
+        return self._translator
 
     def _ready(self) -> Annotator:
-        translator = self._translator()
+        translator = self._current()
         key = (self.topn, self.min_score, self.context, id(self._rnn))
         if self._annotator is None or self._annotator[0] != key:
             self._check_settings()
@@ -226,32 +311,21 @@ class VecMap:
         return self._rnn if self.context == "rnn" else WINDOWS.get(self.context)
 
     def _check_settings(self) -> None:
-        if self.context not in CONTEXTS:
-            raise ValueError(
-                f"Unknown context {self.context!r}: choose one of {', '.join(CONTEXTS)}."
-            )
-        if self.topn < 1:
-            raise ValueError(f"topn must be at least 1, not {self.topn}.")
+        check_choice("context", self.context, ContextName)
+        check_positive("topn", self.topn)
 
-    def _saved(self, with_answers: bool = True) -> Saved:
+    def _state(self, with_answers: bool = True) -> schema.State:
         """Frequent words' answers are saved too, so that a pipeline is quick from its first Doc."""
-        translator = self._translator()
-        assert self._matrix and self._bound
-        translator.model.fingerprint.verify(translator.source)
-        if with_answers:
-            translator = translator.with_stored_answers()
-            self._bound = self._bound[0], translator
-        return replace(
-            self._matrix._saved(),
-            stored=translator.stored,
-            source_words=translator.source.origin.word_list,
-            rnn=self._rnn.weights if self._rnn else None,
-        )
+        translator = self._current()
+        self._translator = translator.with_stored_answers() if with_answers else translator
+        rnn = self._rnn and schema.RNN.dump(self._rnn.weights)
+        return schema.dump(self._translator, with_source=False) | {"rnn": rnn}
 
-    def _restore(self, saved: Saved) -> "VecMap":
-        source = self._source(saved.source_words)
-        rnn = Rnn(saved.rnn, saved.model.retriever.index) if saved.rnn else None
-        self._adopt(TranslationMatrix._restored(saved, source), source, rnn)
+    def _restore(self, state: schema.State) -> "VecMap":
+        translator = schema.load(state | {"source": None}, self._source)
+        weights = state.get("rnn") and schema.RNN.load(state["rnn"])
+        rnn = Rnn(weights, translator.retriever.index) if weights else None
+        self._adopt(TranslationMatrix.from_translator(translator), translator.source, rnn)
         return self
 
 

@@ -7,22 +7,24 @@ multiplied with: the neighbours' sum, each neighbour in turn, or a recurrent sta
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
+from spacy_vecmap.model.reranker import GEOMETRY_WEIGHT
+from spacy_vecmap.model.translator import Translator
+from spacy_vecmap.model.vocabulary import NO_ROW
 from spacy_vecmap.numerics.index import Index
+from spacy_vecmap.numerics.network import EXCLUDED, softmax
 from spacy_vecmap.pipeline.reader import Reading
 from spacy_vecmap.pipeline.tokens import Tokens
-from spacy_vecmap.ranking.model import NO_ROW, Model
-from spacy_vecmap.ranking.ranker import GEOMETRY_WEIGHT, softmax
 
+# Neighbours a side, and the weights of their evidence: tuned on held-out captions.
 WINDOW = 2
 CBOW_WEIGHT = 1.5
 SKIPGRAM_WEIGHT, SKIPGRAM_TEMPERATURE = 1.5, 0.2
 PLACE_PENALTY = 0.15  # logits for each place: candidates of equal score still have an order
-TOKENS_PER_BLOCK = 4096
-NEVER = np.float32(-1e4)
+TOKENS_PER_BLOCK = 4096  # bounds the memory of their candidates' vectors
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,10 @@ class Passage:
     tokens: Tokens
     slots: np.ndarray  # (tokens,)
     rows: np.ndarray  # (readings, depth): candidates, or NO_ROW
-    priors: np.ndarray  # (readings, depth): logits before context, or NEVER
+    priors: np.ndarray  # (readings, depth): logits before context, or EXCLUDED
     vectors: np.ndarray  # (readings, width)
     index: Index
+    is_entry: np.ndarray  # (readings, depth)
 
     @classmethod
     def of(
@@ -43,18 +46,22 @@ class Passage:
         slots: np.ndarray,
         readings: Sequence[Reading],
         depth: int,
-        model: Model,
+        translator: Translator,
     ) -> "Passage":
         answers = [reading.answer for reading in readings]
         present = np.arange(depth) < np.array([len(answer.rows) for answer in answers])[:, None]
         rows, scores = np.full(present.shape, NO_ROW), np.zeros(present.shape, np.float32)
         rows[present] = list(chain.from_iterable(answer.rows[:depth] for answer in answers))
         scores[present] = list(chain.from_iterable(answer.scores[:depth] for answer in answers))
-        logits = np.log(scores + np.float32(1e-4)) if model.reranker else GEOMETRY_WEIGHT * scores
+        is_entry = np.zeros(present.shape, bool)
+        is_entry[present] = list(chain.from_iterable(a.is_entry[:depth] for a in answers))
+        logits = (
+            np.log(scores + np.float32(1e-4)) if translator.reranker else GEOMETRY_WEIGHT * scores
+        )
         present[np.array([reading.is_settled for reading in readings]), 1:] = False
         vectors = np.array([reading.vector for reading in readings])
-        priors = np.where(present, logits, NEVER)
-        return cls(tokens, slots, rows, priors, vectors, model.retriever.index)
+        priors = np.where(present, logits, EXCLUDED)
+        return cls(tokens, slots, rows, priors, vectors, translator.retriever.index, is_entry)
 
 
 class Context(Protocol):
@@ -83,11 +90,10 @@ class Window:
         laid_out[places] = passage.slots
         vectors = np.pad(passage.vectors, ((0, 1), (0, 0)))
 
-        # The user's own entries, which score 1, stay ahead of the map's guesses.
-        is_entry = np.abs(passage.priors) < 2e-4
-        priors = np.where(is_entry[:, :1] & ~is_entry, NEVER, passage.priors)
+        is_entry = passage.is_entry  # the user's own entries stay ahead of the map's guesses
+        priors = np.where(is_entry[:, :1] & ~is_entry, EXCLUDED, passage.priors)
         logits = (priors - PLACE_PENALTY * np.arange(self.depth, dtype="f"))[passage.slots]
-        undecided = np.flatnonzero(logits[:, 1] > NEVER)
+        undecided = np.flatnonzero(logits[:, 1] > EXCLUDED)
         for start in range(0, len(undecided), TOKENS_PER_BLOCK):
             block = undecided[start : start + TOKENS_PER_BLOCK]
             shifts = [shift for shift in range(-WINDOW, WINDOW + 1) if shift]
@@ -99,7 +105,7 @@ class Window:
                 passage.vectors[passage.slots[block]], axis=1, keepdims=True
             )
             logits[block] += np.square(topicality) * self.evidence(neighbours, candidates)
-        return np.where(logits < NEVER / 2, NEVER, logits)
+        return np.where(logits < EXCLUDED / 2, EXCLUDED, logits)
 
 
 def cbow(neighbours: list[np.ndarray], candidates: np.ndarray) -> np.ndarray:
@@ -114,4 +120,4 @@ def skipgram(neighbours: list[np.ndarray], candidates: np.ndarray) -> np.ndarray
 
 
 WINDOWS = {"cbow": Window(cbow), "skipgram": Window(skipgram)}
-CONTEXTS = ("none", *WINDOWS, "rnn")
+ContextName = Literal["none", "cbow", "skipgram", "rnn"]

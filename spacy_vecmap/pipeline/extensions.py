@@ -13,6 +13,7 @@ import numpy as np
 from spacy.tokens import Doc, Span, Token
 from spacy.vocab import Vocab
 
+from spacy_vecmap.model.translator import Candidate
 from spacy_vecmap.pipeline.annotator import Annotator
 from spacy_vecmap.pipeline.record import (
     Record,
@@ -22,7 +23,6 @@ from spacy_vecmap.pipeline.record import (
     records_of,
     stored_candidates,
 )
-from spacy_vecmap.ranking.model import Candidate
 
 _alive: WeakSet[Annotator] = WeakSet()
 
@@ -109,10 +109,10 @@ def _annotator(doc: Doc, records: list[tuple[int, Record]], prefix: str, what: s
             f"Cannot compute {what}: this text was joined from Docs of different maps."
         )
     own = attached(doc.vocab).get(prefix)
-    if own and ids <= {own.translator.model.id}:
+    if own and ids <= {own.translator.id}:
         return own
     for annotator in list(_alive):
-        if annotator.translator.model.id in ids:
+        if annotator.translator.id in ids:
             return annotator
     raise ValueError(
         f"Computing {what} needs the map that annotated this Doc, and it is not loaded: load that "

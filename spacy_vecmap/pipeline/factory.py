@@ -15,7 +15,7 @@ from spacy.language import Language
     ],
 )
 def make_vecmap(
-    nlp: Language, name: str, topn: int, min_score: float, context: str | None, prefix: str
+    nlp: Language, name: str, topn: int, min_score: float, context: Any, prefix: str
 ) -> Any:
     from spacy_vecmap.pipeline.component import VecMap, name_clash
 

@@ -1,29 +1,28 @@
 """Each token's candidates, before context: what a reader would make of the word alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from anyascii import anyascii
 from rapidfuzz.distance import JaroWinkler
 from spacy.attrs import LIKE_EMAIL, LIKE_URL
+from spacy.tokens import Token
 from spacy.vocab import Vocab
 
 from spacy_vecmap.inputs.lexicon import fold
-from spacy_vecmap.inputs.space import Word
+from spacy_vecmap.inputs.space import Word, token_forms
+from spacy_vecmap.model.similarity import weight_of_rank
+from spacy_vecmap.model.translator import Answer, Translator
+from spacy_vecmap.model.vocabulary import NO_ROW
 from spacy_vecmap.pipeline.commonness import FUNCTION_WORDS, by_frequency
 from spacy_vecmap.pipeline.tokens import Kind
-from spacy_vecmap.ranking.model import NO_ROW, Answer
-from spacy_vecmap.ranking.similarity import weight_of_rank
-from spacy_vecmap.ranking.translator import Translator
 
-CACHED_READINGS = 100_000
+CACHED_READINGS = 100_000  # about 100 MB
 GOOD_EVIDENCE = 0.5  # for translating a name: more likely right than not
 SOME_EVIDENCE, STRONG_EVIDENCE = 0.1, 0.9
 ALIKE, AKIN = 0.8, 0.65  # as Munich and München, or as Vienna and Wien
 CAPITALISED_NOUNS = 0.25  # of frequent words: above this a capital does not mark a name
-APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
-NO_ANSWER = Answer([], [], [])
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -46,17 +45,17 @@ class Reader:
         frequent = translator.source.words(2000)
         capitalised = sum(str(word).istitle() for word in frequent)
         self.capitals_mark_names = capitalised <= CAPITALISED_NOUNS * len(frequent)
-        languages = {translator.source.origin.language, translator.model.target_language}
-        is_translation = len(languages - {None}) == 2 and translator.model.reranker
+        languages = {translator.source.origin.language, translator.vocab.language}
+        is_translation = len(languages - {None}) == 2 and translator.reranker
         is_ranked = translator.source.origin.by_frequency and len(frequent) > FUNCTION_WORDS
         self._weighs_frequency = is_translation and is_ranked
         self._cache: dict[tuple[int, ...], Reading] = {}
 
-    def read(self, keys: Sequence[tuple[int, ...]], vocab: Vocab) -> list[Reading]:
-        """The readings of distinct token keys."""
+    def read(self, keys: Sequence[tuple[int, ...]], token: Callable[[int], Token]) -> list[Reading]:
+        """The readings of distinct token keys. `token` gives one with the i-th key."""
         cache = self._cache  # another thread may replace it, but never empties it
-        new = [key for key in keys if key not in cache]
-        fresh = dict(zip(new, self._read_new(new, vocab), strict=True)) if new else {}
+        new = {key: token(i) for i, key in enumerate(keys) if key not in cache}
+        fresh = dict(zip(new, self._read_new(new), strict=True)) if new else {}
         readings = [fresh.get(key) or cache[key] for key in keys]
         if len(cache) + len(fresh) > CACHED_READINGS:
             self._cache = {}
@@ -64,13 +63,12 @@ class Reader:
             cache |= fresh
         return readings
 
-    def _read_new(self, keys: list[tuple[int, ...]], vocab: Vocab) -> list[Reading]:
-        strings = vocab.strings
-        texts = [strings[key[0]] for key in keys]
-        literal = [_stands_for_itself(text, vocab) for text in texts]
+    def _read_new(self, keys: dict[tuple[int, ...], Token]) -> list[Reading]:
+        texts = [token.text for token in keys.values()]
+        literal = [_stands_for_itself(token.text, token.vocab) for token in keys.values()]
         words = [
-            None if is_literal else self._find(text, strings[norm], strings[lemma], kind)
-            for text, is_literal, (_, norm, lemma, kind) in zip(texts, literal, keys, strict=True)
+            None if is_literal else self.translator.source.find(*token_forms(token))
+            for token, is_literal in zip(keys.values(), literal, strict=True)
         ]
         answers = self.translator.answers(words, self.depth)
         readings = []
@@ -79,7 +77,7 @@ class Reader:
         ):
             is_name = self._is_name(text, key[3], word)
             if text.isspace():
-                answer = NO_ANSWER
+                answer = answer.picked([])
             elif is_literal:
                 answer = self._copy_first(text, answer)
             elif is_name:
@@ -91,25 +89,6 @@ class Reader:
                 Reading(text, answer, is_name, vector, [text, answer.words, answer.scores])
             )
         return readings
-
-    def _find(self, text: str, norm: str, lemma: str, kind: int) -> Word | None:
-        """The first form of the token that has a vector of its own, or else any."""
-        source, forms = self.translator.source, [text, text.translate(APOSTROPHES), norm, lemma]
-        if kind < Kind.NAME and norm != text.lower():
-            forms.insert(0, norm)  # the tokenizer knows better: not for n't, 食べる for 食べ
-        elif kind == Kind.OPENING or (kind == Kind.WORD and text.isupper()):
-            variants = source.lexicon.variants(text)
-            if variants:
-                return source.at(min(variants))
-        found = None
-        for form in forms:
-            position = source.lexicon.find(form) if form else None
-            if position is not None:
-                word = source.at(position)
-                if not word.borrowed:
-                    return word
-                found = found or word
-        return found or source.find(text)
 
     def _is_name(self, text: str, kind: int, word: Word | None) -> bool:
         listed = str(word.key) if word else ""
@@ -148,7 +127,7 @@ class Reader:
 
     def _is_native_spelling(self, name: str, word: str, row: int, score: float) -> bool:
         """München for Munich: spelt much alike, and far commoner in the target than the name is."""
-        copy = self.translator.model.candidates.lexicon.find(name)
+        copy = self.translator.vocab.lexicon.find(name)
         is_commoner = row != NO_ROW and (copy is None or 5 * row < copy)
         return is_commoner and score >= SOME_EVIDENCE and _likeness(name, word) >= ALIKE
 
@@ -156,15 +135,16 @@ class Reader:
         """The token itself, with whatever chance the best other candidate leaves it."""
         others = [i for i, word in enumerate(answer.words) if fold(word) != fold(text)]
         scores = [min(answer.scores[i], GOOD_EVIDENCE) for i in others]
-        row = self.translator.model.candidates.lexicon.find(text)
+        row = self.translator.vocab.lexicon.find(text)
         return Answer(
             [text, *(answer.words[i] for i in others)],
             [round(1 - max([0.0, *scores]), 4), *scores],
             [NO_ROW if row is None else row, *(answer.rows[i] for i in others)],
+            [False] * (1 + len(others)),
         )
 
     def _vectors(self, words: list[Word | None]) -> np.ndarray:
-        retriever = self.translator.model.retriever
+        retriever = self.translator.retriever
         vectors = np.zeros((len(words), retriever.index.head.shape[1] - 1), np.float32)
         if known := {i: word for i, word in enumerate(words) if word}:
             shared = retriever.project(np.array([word.vector for word in known.values()]))

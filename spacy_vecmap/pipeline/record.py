@@ -14,7 +14,7 @@ from typing import Any
 
 from spacy.tokens import Doc, Token
 
-from spacy_vecmap.ranking.model import Candidate
+from spacy_vecmap.model.translator import Candidate
 
 Record = dict[str, Any]
 _candidate = lru_cache(maxsize=1 << 16, typed=True)(Candidate)

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 from spacy.strings import get_string_id
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Token
 
 COLUMNS = ["ORTH", "NORM", "LEMMA", "IDX", "POS", "ENT_TYPE", "SENT_START", "SHAPE", "IS_LOWER"]
 PROPN, NOUN = get_string_id("PROPN"), get_string_id("NOUN")
@@ -39,6 +39,11 @@ class Tokens:
     offsets: list[int]
     doc_starts: np.ndarray  # (docs + 1,)
     opens_sentence: np.ndarray
+    docs: Sequence[Doc] = ()
+
+    def at(self, position: int) -> Token:
+        doc = int(np.searchsorted(self.doc_starts, position, "right")) - 1
+        return self.docs[doc][int(position - self.doc_starts[doc])]
 
     @classmethod
     def of(cls, docs: Sequence[Doc], capitals_mark_names: bool) -> "Tokens":
@@ -68,7 +73,7 @@ class Tokens:
         kinds[(proper | untagged) & _among(entity, PEOPLE)] = Kind.PERSON
 
         keys = list(zip(orth.tolist(), norm.tolist(), lemma.tolist(), kinds.tolist(), strict=True))
-        return cls(keys, offsets.tolist(), doc_starts, is_first | (sentence_start == 1))
+        return cls(keys, offsets.tolist(), doc_starts, is_first | (sentence_start == 1), docs)
 
 
 def _among(hashes: np.ndarray, few: np.ndarray) -> np.ndarray:

@@ -5,24 +5,35 @@ A save writes a new data folder, then switches the manifest to it with one renam
 
 import io
 import json
-import os
 import re
 import secrets
 import shutil
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import srsly
 
-from spacy_vecmap.saving.codec import Arrays
+from spacy_vecmap.saving.atomic import move, replacing
+from spacy_vecmap.saving.migrations import VERSION, migrate
 
-FORMAT, VERSION = "spacy-vecmap", 1
 MANIFEST, STATE = "vecmap.json", "state.json"
 DATA_FOLDER = re.compile(r"vecmap-[0-9a-f]{12}")
+
+
+def find_map(path: Path) -> Path:
+    """The path itself, or the folder of the one `vecmap` component in the pipeline there."""
+    inside = sorted(manifest.parent for manifest in path.glob(f"*/{MANIFEST}"))
+    if is_saved_map(path) or not inside or not (path / "vocab").is_dir():
+        return path
+    if len(inside) > 1:
+        raise ValueError(f"{path} holds several maps: name one of {', '.join(map(str, inside))}.")
+    return inside[0]
 
 
 def is_saved_map(path: Path) -> bool:
@@ -39,19 +50,27 @@ def check_writable(path: Path) -> None:
         )
 
 
-def write_folder(path: Path, state: Any, arrays: Arrays) -> None:
+def write_folder(path: Path, state: dict[str, Any]) -> None:
     check_writable(path)
     folder = path / f"vecmap-{secrets.token_hex(6)}"
-    folder.mkdir(parents=True)
+
+    @contextmanager
+    def create(name: str) -> Iterator[IO[bytes]]:
+        with replacing(folder / name) as draft, draft.open("wb") as file:
+            yield file
+
     try:
-        checksums = _write(state, arrays, lambda name: _durable(folder / name))
-        with _durable(folder / MANIFEST) as file:
-            file.write(_manifest(checksums, folder.name))
+        _write(state, folder.name, create)
+        move(folder / MANIFEST, path / MANIFEST)
     except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
+        if not folder.is_dir() or folder.name not in _current(path):
+            shutil.rmtree(folder, ignore_errors=True)
         raise
-    (folder / MANIFEST).replace(path / MANIFEST)
     remove_old_data(path, keep=folder.name)
+
+
+def _current(path: Path) -> str:
+    return (path / MANIFEST).read_text("utf-8", "replace") if is_saved_map(path) else ""
 
 
 def remove_old_data(path: Path, keep: str) -> None:
@@ -60,89 +79,78 @@ def remove_old_data(path: Path, keep: str) -> None:
             shutil.rmtree(old, ignore_errors=True)
 
 
-def read_folder(path: Path) -> tuple[Any, Arrays]:
+def read_folder(path: Path) -> dict[str, Any]:
     """Arrays are mapped from disk, so that processes share them."""
     if not is_saved_map(path):
         raise FileNotFoundError(
             f"{path} is not a saved map: it has no {MANIFEST}. Check the path, or fit a map first."
         )
     manifest = _parse_manifest((path / MANIFEST).read_bytes(), path)
-    folder = path / manifest["folder"]
-    return _read(
-        manifest,
-        path,
-        lambda name: (folder / name).read_bytes(),
-        lambda name: np.asarray(np.load(folder / name, mmap_mode="r")),
-    )
+    return _read(manifest, path, (path / manifest["folder"]).joinpath)
 
 
-def write_bytes(state: Any, arrays: Arrays) -> bytes:
+def write_bytes(state: dict[str, Any]) -> bytes:
     files: dict[str, bytes] = {}
 
     @contextmanager
-    def in_memory(name: str) -> Iterator[IO[bytes]]:
+    def create(name: str) -> Iterator[IO[bytes]]:
         yield (buffer := io.BytesIO())
         files[name] = buffer.getvalue()
 
-    files[MANIFEST] = _manifest(_write(state, arrays, in_memory), "")
+    _write(state, "", create)
     return bytes(srsly.msgpack_dumps(files))
 
 
-def read_bytes(data: bytes) -> tuple[Any, Arrays]:
-    with _naming_damage("the bytes given", "their table of files"):
+def read_bytes(data: bytes) -> dict[str, Any]:
+    with _naming_damage(where := "the bytes given", "their table of files"):
         files = srsly.msgpack_loads(data)
         text = files[MANIFEST]
-    manifest = _parse_manifest(text, "the bytes given")
-    return _read(
-        manifest,
-        "the bytes given",
-        files.__getitem__,
-        lambda name: np.load(io.BytesIO(files[name])),
-    )
+    return _read(_parse_manifest(text, where), where, lambda name: io.BytesIO(files[name]))
 
 
-@contextmanager
-def _durable(path: Path) -> Iterator[IO[bytes]]:
-    with path.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
+def _write(state: dict[str, Any], folder: str, create: Callable[[str], Any]) -> None:
+    checksums = {}
 
+    def without_arrays(value: Any, place: str) -> Any:
+        """Write each array to a file named for its place in the state."""
+        if isinstance(value, dict):
+            return {k: without_arrays(v, f"{place}.{k}".lstrip(".")) for k, v in value.items()}
+        if not isinstance(value, np.ndarray):
+            return value
+        array, npy = np.ascontiguousarray(value), np.lib.format
+        with create(f"{place}.npy") as file:  # np.save would hide the cause of a full disk
+            npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(array))
+            file.write(_raw(array))
+        checksums[f"{place}.npy"] = _checksum(array)
+        return place
 
-def _write(state: Any, arrays: Arrays, create: Callable[[str], Any]) -> dict[str, int]:
-    text = json.dumps(state, separators=(",", ":")).encode()
+    text = json.dumps(without_arrays(state, ""), separators=(",", ":")).encode()
     with create(STATE) as file:
         file.write(text)
-    checksums = {STATE: zlib.crc32(text)}
-    for name, array in arrays.items():
-        array = np.ascontiguousarray(array)
-        with create(f"{name}.npy") as file:
-            # np.save would report a full disk as a count of bytes, without the cause.
-            np.lib.format.write_array_header_1_0(
-                file, np.lib.format.header_data_from_array_1_0(array)
-            )
-            file.write(_raw(array))
-        checksums[f"{name}.npy"] = _checksum(array)
-    return checksums
+    files = {STATE: zlib.crc32(text), **checksums}
+    manifest = {"format": "spacy-vecmap", "version": VERSION, "folder": folder, "files": files}
+    with create(MANIFEST) as file:
+        file.write(json.dumps({**manifest, "checksum": _seal(manifest)}, indent=1).encode())
 
 
 def _read(
-    manifest: dict[str, Any],
-    where: object,
-    read_file: Callable[[str], bytes],
-    read_array: Callable[[str], np.ndarray],
-) -> tuple[Any, Arrays]:
-    arrays = {}
+    manifest: dict[str, Any], where: object, find: Callable[[str], Path | io.BytesIO]
+) -> dict[str, Any]:
+    """The state in today's schema. Its own file is listed first, then the arrays that go in it."""
     for name, checksum in manifest["files"].items():
         with _naming_damage(where, name):
+            file = find(Path(name).name)
             if name == STATE:
-                found = zlib.crc32(text := read_file(name))
+                text = file.read_bytes() if isinstance(file, Path) else file.read()
+                found, state = zlib.crc32(text), json.loads(text)
             else:
-                arrays[name.removesuffix(".npy")] = array = read_array(Path(name).name)
+                array = np.load(file, "r" if isinstance(file, Path) else None, allow_pickle=False)
+                *parents, field, _ = name.split(".")
+                reduce(getitem, parents, state)[field] = np.asarray(array)
                 found = _checksum(array)
             if found != checksum:
                 raise ValueError("its checksum is wrong")
-    return json.loads(text), arrays
+    return migrate(state, manifest["version"])
 
 
 def _raw(array: np.ndarray) -> memoryview:
@@ -151,11 +159,6 @@ def _raw(array: np.ndarray) -> memoryview:
 
 def _checksum(array: np.ndarray) -> int:
     return zlib.crc32(_raw(array), zlib.crc32(f"{array.dtype.str}{array.shape}".encode()))
-
-
-def _manifest(checksums: dict[str, int], folder: str) -> bytes:
-    manifest = {"format": FORMAT, "version": VERSION, "folder": folder, "files": checksums}
-    return json.dumps({**manifest, "checksum": _seal(manifest)}, indent=1).encode()
 
 
 def _seal(manifest: dict[str, Any]) -> int:

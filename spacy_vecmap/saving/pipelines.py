@@ -9,6 +9,7 @@ import numpy as np
 import srsly
 
 from spacy_vecmap.saving import container
+from spacy_vecmap.saving.atomic import move
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -70,8 +71,7 @@ def save_pipeline(nlp: "Language", path: Path) -> None:
         files = [file for file in draft.rglob("*") if file.is_file()]
         for file in sorted(files, key=lambda file: last.get(file.name, 0)):
             destination = path / file.relative_to(draft)
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            file.replace(destination)
+            move(file, destination)
             if file.name == container.MANIFEST:
                 (data,) = (folder.name for folder in file.parent.iterdir())
                 container.remove_old_data(destination.parent, keep=data)

@@ -1,0 +1,1 @@
+"""The `spacy-vecmap` command, its files and its shards."""

@@ -1,0 +1,288 @@
+"""The `spacy-vecmap` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import json
+import sys
+import warnings
+from concurrent.futures import BrokenExecutor
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer(
+    help="Map one vector space onto another, and translate words and texts with it.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Side = Annotated[str, Argument(help="A spaCy pipeline's name or folder, or a vector file.")]
+Map = Annotated[str, Argument(metavar="DIR", help="A folder that `fit` wrote.")]
+Pairs = Annotated[Path | None, Option(help="A dictionary: one source and target word a line.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
+Encoding = Annotated[str | None, Option(help="Of text files that are not UTF-8 or UTF-16.")]
+Words = Annotated[Path | None, Option(help="Words by frequency, for a table with no such order.")]
+
+
+@app.command()
+def demo() -> None:
+    """Fit, annotate, save and reload a small sample. Needs no download."""
+    from spacy_vecmap.cli.demo import demo
+
+    for paragraph in demo():
+        print(paragraph, flush=True)
+
+
+@app.command()
+def fit(
+    source: Side,
+    target: Side,
+    output: Annotated[Path, Option(help="The folder to write.")],
+    pairs: Pairs = None,
+    method: Annotated[
+        str, Option(help="Or least_squares, sgd, procrustes, whitened, contrastive.")
+    ] = "auto",
+    retrieval: Annotated[str, Option(help="Or cosine, csls, inverted_rank, reranked.")] = "auto",
+    max_candidates: Annotated[int | None, Option(help="Offer only this many target words.")] = None,
+    max_rows: Annotated[
+        int | None, Option(min=1, help="Read only this much of a vector file.")
+    ] = None,
+    source_words: Words = None,
+    target_words: Words = None,
+    texts: Annotated[
+        Path | None, Option(help="Target-language sentences, to train the rnn context.")
+    ] = None,
+    prefix: Annotated[str, Option(help="Goes before the attribute names, as in de_.")] = "",
+    encoding: Encoding = None,
+    random_state: Annotated[int, Option(min=0)] = 0,
+    as_json: Json = False,
+) -> None:
+    """Fit a map. A spaCy source gives a folder that spacy.load opens."""
+    from spacy_vecmap.cli.fitting import fit_and_save
+
+    settings = {
+        "method": method,
+        "retrieval": retrieval,
+        "max_candidates": max_candidates,
+        "max_rows": max_rows,
+        "source_words": source_words,
+        "target_words": target_words,
+        "encoding": encoding,
+        "random_state": random_state,
+    }
+    report = fit_and_save(source, target, pairs, output, prefix, texts, settings)
+    print(report.to_json() if as_json else report)
+
+
+@app.command()
+def translate(
+    folder: Map,
+    words: list[str],
+    topn: Annotated[int, Option(help="Candidates for each word.")] = 5,
+    min_score: Annotated[float, Option(help="Leave out less likely candidates.")] = 0.0,
+    as_json: Json = False,
+) -> None:
+    """Print each word's candidates."""
+    from spacy_vecmap.display.tables import candidate_table
+
+    found = _load(folder).candidates(words, topn, min_score)
+    if as_json:
+        _print_json({word: [c._asdict() for c in candidates] for word, candidates in found.items()})
+    else:
+        print(candidate_table(found.items()), end="")
+
+
+@app.command()
+def evaluate(folder: Map, pairs: Path, encoding: Encoding = None, as_json: Json = False) -> None:
+    """Measure precision on known pairs."""
+    evaluation = _load(folder, encoding).evaluate(pairs)
+    _print_json(asdict(evaluation)) if as_json else print(evaluation)
+
+
+@app.command()
+def annotate(
+    folder: Map,
+    files: Annotated[
+        list[Path], Argument(help='A text on each line, or JSONL with "text"; - is stdin.')
+    ],
+    output: Annotated[
+        Path | None, Option(help="A .jsonl, .spacy, .html or .txt file, or a folder for shards.")
+    ] = None,
+    kind: Annotated[str | None, Option("--format", help="table, jsonl, docbin or html.")] = None,
+    processes: Annotated[int, Option(min=1, help="Worker processes on this machine.")] = 1,
+    scheduler: Annotated[
+        str | None, Option(help="The address of a Dask cluster to work on.")
+    ] = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Add candidates to every token of some texts."""
+    from spacy_vecmap.cli import formats, shards
+    from spacy_vecmap.cli.files import refuse_overwriting
+    from spacy_vecmap.saving.atomic import replacing
+
+    refuse_overwriting(output, *files)
+    kind, is_folder = formats.choose("jsonl" if as_json else kind, output)
+    job = shards.Job.of(folder, kind)
+    with shards.workers(processes, scheduler) as pool:
+        if output is None:
+            sys.stdout.buffer.writelines(shards.annotate_to_stream(job, files, encoding, pool))
+        elif is_folder:
+            written, total = shards.annotate_to_folder(job, files, encoding, pool, output)
+            print(
+                f"Shards in {output}: {written} written, {total - written} already done.",
+                file=sys.stderr,
+            )
+        else:
+            with replacing(output) as draft, draft.open("wb") as file:
+                file.writelines(shards.annotate_to_stream(job, files, encoding, pool))
+
+
+@app.command()
+def vectors(
+    corpus: Annotated[Path, Argument(help="A sentence or a basket on each line.")],
+    output: Annotated[Path, Option(help="The word2vec file to write: binary if it ends in .bin.")],
+    lang: Annotated[str, Option(help="The language of spaCy's tokenizer.")] = "xx",
+    baskets: Annotated[
+        bool, Option("--baskets", help="Lines are lists of items, not text.")
+    ] = False,
+    skipgram: Annotated[bool, Option("--skipgram/--cbow")] = True,
+    phrases: Annotated[bool, Option("--phrases", help="Join phrases, as in ice_cream.")] = False,
+    width: Annotated[int, Option(min=1)] = 100,
+    window: Annotated[int | None, Option(min=1, help="By default 5, or 20 for baskets.")] = None,
+    min_count: Annotated[int, Option(min=1)] = 5,
+    epochs: Annotated[
+        int | None, Option(min=1, help="By default 5 to 40, by the corpus's size.")
+    ] = None,
+    encoding: Encoding = None,
+) -> None:
+    """Train word2vec on a corpus, as a side for `fit`."""
+    from spacy_vecmap.cli import corpora
+    from spacy_vecmap.cli.files import refuse_overwriting, write_vectors
+
+    refuse_overwriting(output, corpus)
+    lines = (
+        corpora.baskets(corpus, encoding) if baskets else corpora.sentences(corpus, lang, encoding)
+    )
+    window = window or (20 if baskets else 5)
+    trained = corpora.train_vectors(
+        lines,
+        skipgram=skipgram,
+        width=width,
+        window=window,
+        min_count=min_count,
+        epochs=epochs,
+        phrases=phrases,
+    )
+    write_vectors(trained, output)
+    print(f"Wrote {len(trained):,} vectors to {output}.", file=sys.stderr)
+
+
+@app.command()
+def export(
+    folder: Map,
+    output: Annotated[
+        Path, Option(help="A dictionary (.tsv, .csv) or mapped vectors (.vec, .txt, .bin).")
+    ],
+    min_score: Annotated[float, Option(help="For a dictionary.")] = 0.5,
+    words: Annotated[
+        int | None,
+        Option(
+            min=1,
+            help="Source words: by default 20,000 for a dictionary, all for vectors.",
+        ),
+    ] = None,
+) -> None:
+    """Write an induced dictionary, or the source vectors in the target's space."""
+    from spacy_vecmap.cli.files import write_table, write_vectors
+
+    if output.suffix in (".tsv", ".csv"):
+        rows = _load(folder).dictionary(min_score, words or 20_000)
+        write_table([("source", "target", "score"), *rows], output)
+    elif {".vec", ".txt", ".bin"} & set(output.suffixes):
+        write_vectors(rows := _load(folder).mapped_vectors(words), output)
+    else:
+        raise ValueError(
+            f"Cannot tell what {output} should hold: end it in .tsv, .csv, .vec, .txt or .bin."
+        )
+    print(f"Wrote {len(rows):,} rows to {output}.", file=sys.stderr)
+
+
+@app.command()
+def audit(
+    source: Side,
+    target: Side,
+    pairs: Pairs = None,
+    top: Annotated[
+        int, Option(min=1, help="Rows of the table; --json and --output give all.")
+    ] = 30,
+    output: Annotated[Path | None, Option(help="A .tsv or .csv file to write.")] = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """List a dictionary's least likely pairs or, with none, the shared keys that drifted most."""
+    from spacy_vecmap.cli.files import refuse_overwriting, write_table
+    from spacy_vecmap.display.tables import aligned
+    from spacy_vecmap.training.audit import Finding, audit
+
+    refuse_overwriting(output, pairs, source, target)
+    findings = audit(source, target, pairs, encoding=encoding)
+    rows = [Finding._fields, *((*f[:3], ", ".join(map(str, f.suggestions))) for f in findings)]
+    if output:
+        write_table(rows, output)
+    if as_json:
+        _print_json([finding._asdict() for finding in findings])
+    else:
+        print(aligned(rows[: top + 1]), end="")
+
+
+@app.command()
+def plot(
+    folder: Map,
+    output: Annotated[Path, Option(help="A .png, .svg or .pdf file.")],
+    pairs: Pairs = None,
+    precision: Annotated[
+        bool, Option("--precision", help="On --pairs, or on the fit's held-out pairs.")
+    ] = False,
+    encoding: Encoding = None,
+) -> None:
+    """Draw chosen pairs in both spaces and after mapping, or precision against coverage."""
+    from spacy_vecmap.display import plots
+    from spacy_vecmap.saving.atomic import replacing
+
+    matrix = _load(folder, encoding)
+    if pairs and not precision:
+        figure = plots.plot_spaces(matrix, pairs)
+    elif evaluation := matrix.evaluate(pairs) if pairs else matrix.report.held_out:
+        figure = plots.plot_precision(evaluation)
+    else:
+        raise ValueError("This map was fitted with no held-out pairs to plot: give --pairs.")
+    with replacing(output) as draft:
+        figure.savefig(draft, dpi=110, format=output.suffix[1:] or "png")
+
+
+def _load(folder: str, encoding: str | None = None) -> Any:
+    from spacy_vecmap.matrix import TranslationMatrix
+
+    matrix = TranslationMatrix.load(folder)
+    matrix.encoding = encoding
+    return matrix
+
+
+def _print_json(data: object) -> None:
+    print(json.dumps(data, ensure_ascii=False))
+
+
+def main() -> None:
+    """A user's mistake ends in one message and no traceback."""
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    try:
+        app(prog_name="spacy-vecmap")
+    except (ValueError, OSError, ImportError, BrokenExecutor) as error:
+        is_system_error = isinstance(error, OSError) and error.strerror and error.filename
+        message = f"{error.strerror}: {error.filename}." if is_system_error else str(error)  # type: ignore[union-attr]
+        sys.exit(f"Error: {' '.join(message.split())}")

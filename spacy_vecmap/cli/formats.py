@@ -1,0 +1,78 @@
+"""Annotated Docs as bytes, a shard at a time, and shards joined into one stream."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from spacy.tokens import Doc, DocBin
+
+from spacy_vecmap.display.gloss import CLOSING, gloss, template
+from spacy_vecmap.display.tables import candidate_table
+
+Annotated = Iterable[tuple[Doc, dict[str, Any]]]
+SUFFIXES = {"table": ".txt", "jsonl": ".jsonl", "docbin": ".spacy", "html": ".html"}
+
+
+def choose(kind: str | None, output: Path | None) -> tuple[str, bool]:
+    """The format, if need be from the output's suffix, and whether the output is a folder."""
+    is_folder = output is not None and (output.is_dir() or not output.suffix)
+    by_suffix = {suffix: kind for kind, suffix in SUFFIXES.items()} | {".json": "jsonl"}
+    if kind is None:
+        kind = (
+            "table"
+            if output is None
+            else "jsonl"
+            if is_folder
+            else by_suffix.get(output.suffix, output.suffix)
+        )
+    if kind not in SUFFIXES:
+        raise ValueError(f"Unknown format {kind!r}: give --format as one of {', '.join(SUFFIXES)}.")
+    return kind, is_folder
+
+
+def render(docs: Annotated, prefixes: list[str], kind: str) -> bytes:
+    """Each Doc comes with the other fields of its JSONL line, which are passed on."""
+    if kind == "docbin":
+        docbin = DocBin(store_user_data=True)
+        for doc, fields in docs:
+            doc.user_data.update(fields)
+            docbin.add(doc)
+        return docbin.to_bytes()
+    write = {"table": _table, "jsonl": _json_line, "html": _html}[kind]
+    return "".join(write(doc, fields, prefixes) for doc, fields in docs).encode()
+
+
+def joined(shards: Iterable[bytes], kind: str) -> Iterator[bytes]:
+    if kind == "docbin":
+        docbin = DocBin(store_user_data=True)
+        for shard in shards:
+            docbin.merge(DocBin(store_user_data=True).from_bytes(shard))
+        yield docbin.to_bytes()
+    elif kind == "html":
+        yield template().opening().encode()
+        yield from shards
+        yield CLOSING.encode()
+    else:
+        yield from shards
+
+
+def _table(doc: Doc, fields: dict[str, Any], prefixes: list[str]) -> str:
+    rows = (zip(doc, doc._.get(prefix + "translations"), strict=True) for prefix in prefixes)
+    return "".join(
+        candidate_table((t.text, c) for t, c in row if not t.is_space) + "\n" for row in rows
+    )
+
+
+def _html(doc: Doc, fields: dict[str, Any], prefixes: list[str]) -> str:
+    return "".join(gloss(doc, prefix).body for prefix in prefixes)
+
+
+def _json_line(doc: Doc, fields: dict[str, Any], prefixes: list[str]) -> str:
+    tokens: list[dict[str, Any]] = [{"text": token.text, "start": token.idx} for token in doc]
+    for name in (prefix + "translations" for prefix in prefixes):
+        for token, candidates in zip(tokens, doc._.get(name), strict=True):
+            token[name] = [{"word": word, "score": score} for word, score in candidates]
+    # A line's own "tokens", as annotation tools write, are not ours to replace.
+    ours = "vecmap_tokens" if "tokens" in fields else "tokens"
+    return json.dumps({"text": doc.text, **fields, ours: tokens}, ensure_ascii=False) + "\n"

@@ -1,0 +1,1 @@
+"""What is saved and answers queries. Nothing here imports from `training`."""

@@ -1,0 +1,102 @@
+"""Precision of ranked answers against known ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spacy_vecmap.inputs.lexicon import Key, fold
+
+CUTOFFS = (1, 5, 10)  # the precisions that papers report
+COVERAGES = (0.1, 0.25, 0.5, 0.75, 0.9, 1.0)  # the rows of a report
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """What `min_score` buys: the share of words answered, and how many of those are right."""
+
+    min_score: float
+    coverage: float
+    precision: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Accuracy on known pairs, as fractions of all distinct source words.
+
+    Attributes
+    ----------
+    words : int
+        How many source words were tested.
+    coverage : float
+        The share of them that have a vector. The others count as wrong.
+    precision_at : dict
+        For 1, 5 and 10: the share with a right answer among that many candidates.
+    mrr : float
+        Mean reciprocal rank, over the first ten candidates.
+    thresholds : list of Threshold
+        Precision against coverage, for a few values of `min_score`.
+    calibration_error : float or None
+        The mean gap between the first candidate's score and its precision, over ten bins.
+        None if the retrieval's scores are not probabilities.
+    seen_in_training : list of str
+        Test words that the map was fitted on, which flatter it.
+    """
+
+    words: int
+    coverage: float
+    precision_at: dict[int, float]
+    mrr: float
+    thresholds: list[Threshold]
+    calibration_error: float | None
+    seen_in_training: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, right: np.ndarray, confidence: np.ndarray, words: int, calibrated: bool
+    ) -> "Evaluation":
+        """`right` (known words, k) is in ranked order, and `confidence` scores its first column."""
+        right = right[:, : max(CUTOFFS)]
+        precision_at = {k: float(right[:, :k].any(axis=1).sum() / words) for k in CUTOFFS}
+        order = np.argsort(-confidence, kind="stable")
+        first, confidence = right[order, 0], confidence[order]
+        counts = sorted({min(round(share * words), len(first)) for share in COVERAGES} - {0})
+        thresholds = [
+            Threshold(float(confidence[n - 1]), n / words, float(first[:n].mean())) for n in counts
+        ]
+        error = calibration_error(confidence, first) if calibrated and len(first) else None
+        mrr = float(reciprocal_ranks(right).sum() / words)
+        return cls(words, len(right) / words, precision_at, mrr, thresholds, error)
+
+    def __str__(self) -> str:
+        precision = ", ".join(f"P@{k} {value:.1%}" for k, value in self.precision_at.items())
+        text = f"{precision}, MRR {self.mrr:.3f} on {self.words:,} words"
+        if self.coverage < 1:
+            text += f", of which {self.coverage:.1%} have a vector"
+        if self.seen_in_training:
+            text += (
+                f"\n{len(self.seen_in_training):,} of them were training words, such as "
+                f"{', '.join(self.seen_in_training[:3])}. The map saw those, so it looks better "
+                "than it is."
+            )
+        return text
+
+
+def label(rows: np.ndarray, keys: Sequence[Key], answers: Sequence[set[str]]) -> np.ndarray:
+    """(n, k): which of these rows of `keys` are among each word's folded answers."""
+    folded = {row: fold(keys[row]) for row in np.unique(rows).tolist() if row >= 0}
+    labels = [
+        [folded.get(row) in right for row in line]
+        for line, right in zip(rows.tolist(), answers, strict=True)
+    ]
+    return np.array(labels, bool).reshape(rows.shape)
+
+
+def calibration_error(scores: np.ndarray, right: np.ndarray) -> float:
+    """The expected calibration error, over ten bins of equal width."""
+    bins = np.minimum(scores * 10, 9).astype(int)
+    return float(np.abs(np.bincount(bins, scores - right)).sum() / len(right))
+
+
+def reciprocal_ranks(right: np.ndarray) -> np.ndarray:
+    return (right / np.arange(1, right.shape[1] + 1)).max(axis=1, initial=0)

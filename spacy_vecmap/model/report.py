@@ -1,0 +1,95 @@
+"""The fit report: did it work, and if not, why?"""
+
+import html
+import json
+import textwrap
+from dataclasses import asdict, dataclass
+
+from spacy_vecmap.inputs.skipped import Skipped
+from spacy_vecmap.model.evaluation import Evaluation
+
+
+@dataclass(frozen=True, repr=False)
+class FitReport:
+    """What a fit used, what it chose and how well it does. It prints as a table.
+
+    Attributes
+    ----------
+    source, target : str
+        The names of the two sides.
+    candidates : int
+        How many target words are offered.
+    started_from : str
+        `dictionary`, `shared keys` or `structure`.
+    pairs_read, pairs_used, pairs_induced : int
+        Pairs that were given, that trained the map, and that self-learning added.
+    skipped : dict
+        For each reason to leave something out, a `count` and some `examples`.
+    method, retrieval : str
+        What was asked for, or what `auto` chose.
+    held_out : Evaluation or None
+        Cross-validated accuracy and scores, among words with vectors of their own.
+    problems : list of str
+        Why the result is poor, and what to do about it. Each is also raised as a warning.
+    notes : list of str
+        Lesser remarks.
+    """
+
+    source: str
+    target: str
+    candidates: int
+    started_from: str
+    pairs_read: int
+    pairs_used: int
+    pairs_induced: int
+    skipped: dict[str, Skipped]
+    method: str
+    retrieval: str
+    held_out: Evaluation | None
+    problems: list[str]
+    notes: list[str]
+
+    def to_json(self) -> str:
+        """The attributes as one JSON object, for programs."""
+        return json.dumps(asdict(self), ensure_ascii=False)
+
+    def _lines(self) -> list[tuple[str, str]]:
+        pairs = f"{self.pairs_used:,} from {self.started_from}"
+        if self.pairs_read:
+            pairs = f"{self.pairs_used:,} used of {self.pairs_read:,}"
+        if self.pairs_induced:
+            pairs += f", and {self.pairs_induced:,} found by self-learning"
+        lines = [
+            ("Map", f"{self.source} → {self.target}, {self.candidates:,} candidates"),
+            ("Pairs", pairs),
+        ]
+        for reason, entry in self.skipped.items():
+            examples = ", ".join(map(repr, entry.examples))
+            lines.append(("Skipped", f"{reason}: {entry.count:,} ({examples})"))
+        lines.append(("Chosen", f"{self.method} map, {self.retrieval} retrieval"))
+        if self.held_out:
+            lines.append(("Held out", str(self.held_out)))
+            lines += [
+                (
+                    "",
+                    f"min_score {t.min_score:.2f} answers {t.coverage:4.0%} of words, "
+                    f"{t.precision:4.0%} right",
+                )
+                for t in self.held_out.thresholds
+            ]
+        lines += [("Problem", text) for text in self.problems]
+        return lines + [("Note", text) for text in self.notes]
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            textwrap.fill(text, 96, initial_indent=f"{label:10}", subsequent_indent=" " * 10)
+            for label, text in self._lines()
+        )
+
+    def _repr_html_(self) -> str:
+        cell = 'style="text-align:left;vertical-align:top"'
+        rows = (
+            f"<tr><th {cell}>{label}</th><td {cell}>{html.escape(text)}</td></tr>"
+            for label, text in self._lines()
+        )
+        return f"<table>{''.join(rows)}</table>"

@@ -1,1 +1,0 @@
-"""From a map to ranked, scored candidates: fitting, features, calibration, evaluation."""

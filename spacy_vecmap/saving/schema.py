@@ -1,0 +1,144 @@
+"""What a saved map holds, under which names. docs/format.md says how to change it.
+
+The names here are the format. The classes in memory are free to change, so long as each `Part`
+can still read its fields from one and build one from them.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spacy_vecmap.inputs.skipped import Skipped
+from spacy_vecmap.inputs.space import Fingerprint, Origin, Space
+from spacy_vecmap.inputs.subwords import Subwords
+from spacy_vecmap.model.evaluation import Evaluation, Threshold
+from spacy_vecmap.model.features import NAMES
+from spacy_vecmap.model.report import FitReport
+from spacy_vecmap.model.reranker import SIGNALS, Calibration, Ranker, Reranker
+from spacy_vecmap.model.retrieval import Retriever
+from spacy_vecmap.model.settings import Settings
+from spacy_vecmap.model.translator import StoredAnswers, Translator
+from spacy_vecmap.model.vocabulary import Dictionary, Spellings, TargetVocab
+from spacy_vecmap.numerics.index import Index
+from spacy_vecmap.numerics.linear import LinearMap, Projection
+from spacy_vecmap.numerics.network import Network
+from spacy_vecmap.numerics.search import Neighbours
+
+State = dict[str, Any]
+"""Plain data: JSON's types and arrays."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """The way from one kind of object to plain data, and back."""
+
+    dump: Callable[[Any], Any]
+    load: Callable[..., Any]
+
+
+def record(build: Callable[..., Any], plain: str, **nested: Part) -> Part:
+    """An object of these plain fields and these nested ones, which may be None."""
+
+    def dump(value: Any) -> State:
+        state = {name: getattr(value, name) for name in (*plain.split(), *nested)}
+        return state | {n: p.dump(state[n]) for n, p in nested.items() if state[n] is not None}
+
+    def load(state: State, **others: Any) -> Any:
+        fields = {name: state[name] for name in (*plain.split(), *nested)}
+        parts = {n: p.load(state[n]) for n, p in nested.items() if state[n] is not None}
+        return build(**fields | parts | others)
+
+    return Part(dump, load)
+
+
+def each(part: Part) -> Part:
+    return Part(lambda items: list(map(part.dump, items)), lambda s: list(map(part.load, s)))
+
+
+def by_name(names: Sequence[str], axis: int = 0) -> Part:
+    """An array with a name for each index of one axis. A name that the file lacks gets zeros."""
+
+    def load(state: State) -> np.ndarray:
+        zeros = np.zeros_like(next(iter(state.values())))
+        return np.stack([state.get(name, zeros) for name in names], axis).astype(np.float32)
+
+    return Part(lambda a: dict(zip(names, np.moveaxis(a, axis, 0).tolist(), strict=True)), load)
+
+
+def network(features: Sequence[str]) -> Part:
+    return record(Network, "bias output", linear=by_name(features), hidden=by_name(features))
+
+
+NEIGHBOURS = record(Neighbours, "rows scores")
+PROJECTION = record(Projection, "offset mean matrix")
+INDEX = record(Index, "head tail tail_step")
+SKIPPED = record(Skipped, "count examples")
+REPORT = record(
+    FitReport,
+    "source target candidates started_from pairs_read pairs_used pairs_induced method retrieval "
+    "problems notes",
+    skipped=Part(
+        lambda skipped: {reason: SKIPPED.dump(entry) for reason, entry in skipped.items()},
+        lambda state: {reason: SKIPPED.load(entry) for reason, entry in state.items()},
+    ),
+    held_out=record(
+        Evaluation,
+        "words coverage mrr calibration_error seen_in_training",
+        precision_at=Part(dict, lambda state: {int(k): share for k, share in state.items()}),
+        thresholds=each(record(Threshold, "min_score coverage precision")),
+    ),
+)
+TRANSLATOR = record(
+    Translator,
+    "id translation_matrix",
+    fingerprint=record(Fingerprint, "name keys checksum"),
+    retriever=record(
+        Retriever,
+        "approximate",
+        linear=record(LinearMap, "", source=PROJECTION, target=PROJECTION),
+        index=INDEX,
+        reference=INDEX,
+        rivals=NEIGHBOURS,
+    ),
+    vocab=record(
+        TargetVocab, "keys canonical language", spellings=record(Spellings, "latin endings flags")
+    ),
+    reranker=record(
+        Reranker,
+        "reference",
+        ranker=record(Ranker, "endings", network=network(NAMES)),
+        calibration=record(Calibration, "ceiling", weights=by_name(SIGNALS, axis=1)),
+    ),
+    dictionary=record(Dictionary, "sources targets rows score"),
+    settings=record(Settings, "method retrieval max_candidates seed"),
+    report=REPORT,
+    stored=record(StoredAnswers, "keys", ranked=NEIGHBOURS),
+)
+RNN_ARRAYS = "mean whitening log_frequency input recurrent bias output"
+RNN = Part(*[lambda arrays: {name: arrays[name] for name in RNN_ARRAYS.split()}] * 2)
+SPACE = record(
+    Space,
+    "keys table rows",
+    origin=record(Origin, "name language is_pipeline by_frequency word_list"),
+    subwords=record(Subwords, "kind buckets settings"),
+)
+
+
+def dump(translator: Translator, with_source: bool) -> State:
+    """Inside a pipeline the vocab has the source's vectors, and only their order is saved."""
+    # The table is the user's own. Changed since the fit, it would make a map that never loads.
+    translator.fingerprint.verify(source := translator.source)
+    if with_source:
+        return {"translator": TRANSLATOR.dump(translator), "source": SPACE.dump(source)}
+    return {"translator": TRANSLATOR.dump(translator), "source_words": source.origin.word_list}
+
+
+def load(state: State, read_source: Callable[[list[str] | None], Space]) -> Translator:
+    """`read_source` gives the pipeline's vectors, in the order of a word list if they need one."""
+    saved = state.get("source")
+    source = SPACE.load(saved) if saved else read_source(state.get("source_words"))
+    translator: Translator = TRANSLATOR.load(state["translator"], source=source)
+    translator.fingerprint.verify(source)
+    return translator

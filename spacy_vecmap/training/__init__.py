@@ -1,0 +1,1 @@
+"""What runs only during a fit. `fit.py` shows the steps in order."""

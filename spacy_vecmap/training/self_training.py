@@ -1,0 +1,71 @@
+"""Self-learning that ends with the ranker choosing the pairs.
+
+Mutual neighbours repeat the map's own mistakes. The ranker also weighs spelling and frequency, so
+its surest answers, as pseudo-labels, teach a map something that it did not know.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from spacy_vecmap.model import features
+from spacy_vecmap.model.reranker import Calibration, Ranker, Reranker
+from spacy_vecmap.model.translator import in_blocks
+from spacy_vecmap.model.vocabulary import NO_ROW
+from spacy_vecmap.numerics.search import QUERIES_PER_BLOCK
+from spacy_vecmap.numerics.self_learning import self_learn
+from spacy_vecmap.training.data import Fold, TrainingData
+from spacy_vecmap.training.mapping import MapConfig
+from spacy_vecmap.training.reranker import learn
+from spacy_vecmap.training.shortlists import Shortlister
+
+MIN_INDUCED = 150  # pairs, to teach the ranker anything
+ASKED_WORDS, KEPT_SHARE = 22_000, 0.4  # asking more words and keeping fewer gives cleaner pairs
+SURENESS = Calibration(np.array([[-2, 0.5, 4, 0, 0, 0]] * 2), 1.0)
+"""A clear lead on the shortlist, and a high cosine. Only the order of these scores matters."""
+
+
+def self_trained(
+    data: TrainingData, config: MapConfig, seeds: np.ndarray, folds: list[Fold], seed: int
+) -> MapConfig:
+    """The config with pairs grown from the seeds, and with what those teach the ranker.
+
+    Seeds come with folds if they are known to be true. Otherwise they only start the first round.
+    """
+    mutual = self_learn(config.closed_form, data.source, data.target, seeds, bool(folds))
+    if len(mutual) < MIN_INDUCED:
+        return replace(config, induced=mutual)
+    grown = replace(config, known=seeds if folds else seeds[:0], induced=mutual)
+    shortlister = Shortlister.of(data, grown, grown.solve(data, seed))
+    prior = Ranker.geometric() + _learn_from_mutual(shortlister, seed)
+    ranker = learn(prior, shortlister.out_of_fold(folds), seed)
+    return replace(config, induced=pseudo_labels(shortlister, ranker, len(mutual)), prior=prior)
+
+
+def pseudo_labels(shortlister: Shortlister, ranker: Ranker, at_least: int = 0) -> np.ndarray:
+    """The ranker's surest first answers for the frequent source words, as pairs."""
+    data = shortlister.data
+    words = list(map(data.source_words.word, range(min(ASKED_WORDS, len(data.source)))))
+    reranker = Reranker(ranker, SURENESS, data.reference_spellings)
+    # An answer from beyond the ten nearest is never a sure one.
+    rank = partial(reranker.rank, shortlister.retriever, shortlister.vocab, length=10)
+    found = in_blocks(rank, words, QUERIES_PER_BLOCK)
+    count = max(int(KEPT_SHARE * min(len(words), len(shortlister.selection))), at_least)
+    surest = np.argsort(-found.scores[:, 0], kind="stable")[:count]
+    pairs = np.column_stack([surest, found.rows[surest, 0]])
+    return pairs[pairs[:, 1] != NO_ROW]
+
+
+def _learn_from_mutual(shortlister: Shortlister, seed: int) -> Ranker:
+    """Geometry chose these pairs, so they can teach only what frequency and spelling add.
+
+    A weak map draws the shortlists, so that geometry's choice does not always lead them.
+    """
+    data, config = shortlister.data, shortlister.config
+    mutual = np.random.default_rng(seed).permutation(config.induced)
+    few, others = np.split(mutual, [min(500, len(mutual) // 2)])
+    weak = config.closed_form(data.source, data.target, few)
+    part = shortlister.labelled(data.fold(others[:3000]), weak)
+    names = features.FREQUENCY + features.SPELLING + features.SHAPE
+    return learn(Ranker.geometric(0), [part], seed, names)
