@@ -10,11 +10,21 @@ if TYPE_CHECKING:
     from spacy_vecmap.model.translator import Candidate
     from spacy_vecmap.pipeline.component import VecMap
     from spacy_vecmap.training.audit import audit
+    from spacy_vecmap.translation_matrix import BackMappingTranslationMatrix
 
-__all__ = ["Candidate", "TranslationMatrix", "VecMap", "audit", "gloss", "load_sample"]
+__all__ = [
+    "BackMappingTranslationMatrix",
+    "Candidate",
+    "TranslationMatrix",
+    "VecMap",
+    "audit",
+    "gloss",
+    "load_sample",
+]
 
 # spaCy imports this package whenever any pipeline is made, so nothing is loaded until it is used.
 _MODULES = {
+    "BackMappingTranslationMatrix": "translation_matrix",
     "Candidate": "model.translator",
     "TranslationMatrix": "matrix",
     "VecMap": "pipeline.component",

@@ -3,10 +3,10 @@
 import warnings
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike
 from spacy_vecmap.inputs.dictionary import WordPairs, read_pairs
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.matching import match, refuse_swapped
-from spacy_vecmap.inputs.sides import Side, WordList, as_space
+from spacy_vecmap.inputs.sides import LiveSide, Side, WordList, as_space, read_word_list
 from spacy_vecmap.inputs.space import Space, on_cpu
 from spacy_vecmap.model.evaluation import Evaluation
+from spacy_vecmap.model.rebinding import from_matrix, with_source, with_target
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.settings import Method, Retrieval, Settings, check_positive
 from spacy_vecmap.model.similarity import Text, similarity
@@ -26,8 +27,16 @@ from spacy_vecmap.saving import container, schema
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
-RandomState = int | np.random.RandomState | np.random.Generator | None
+RandomState = int | np.random.RandomState | np.random.Generator | ModuleType | None
 DICTIONARY_REACH = 200_000  # rows of a target file that are read for pairs, however few are offered
+
+
+class Binding(NamedTuple):
+    """A model, and the two spaces that it answers from."""
+
+    translator: Translator
+    source: Space
+    target: Space | None
 
 
 class TranslationMatrix:
@@ -36,8 +45,9 @@ class TranslationMatrix:
     Parameters
     ----------
     source_lang_vec, target_lang_vec : side
-        KeyedVectors, a gensim model, a spaCy Language or Vocab, a pipeline's name or folder, or a
-        vector file. Keys are strings or integers, the widths may differ, and neither is modified.
+        KeyedVectors, a gensim model, a spaCy Language or Vocab, a pipeline's name or folder, a
+        vector file, a `(keys, array)` pair or a mapping from keys to vectors. Keys are strings or
+        integers, best the most frequent first. The widths may differ, and neither is modified.
     word_pairs : pairs, mapping or path, optional
         A dictionary to train on at once. Otherwise call `train`.
     random_state : int, RandomState or Generator, optional
@@ -86,40 +96,82 @@ class TranslationMatrix:
         encoding: str | None = None,
     ) -> None:
         self.settings = Settings(method, retrieval, max_candidates, _seed(random_state))
-        self.source_lang_vec, self.target_lang_vec = source_lang_vec, target_lang_vec
         self.encoding = encoding
-        self._source = as_space(source_lang_vec, source_words, max_rows, encoding)
+        source_words, target_words = (
+            read_word_list(w, encoding) for w in (source_words, target_words)
+        )
         target_rows = max_rows or (max_candidates and max(max_candidates, DICTIONARY_REACH))
-        self._target: Space | None = as_space(target_lang_vec, target_words, target_rows, encoding)
-        self._translator: Translator | None = None
-        self._last_replacement: tuple[Any, Any, Translator] | None = None
+        self._source = LiveSide(source_lang_vec, word_list=source_words, max_rows=max_rows)
+        self._target_options: dict[str, Any] = {"word_list": target_words, "max_rows": target_rows}
+        self._target: LiveSide | None = LiveSide(target_lang_vec, **self._target_options)
+        self._unread_target: Side | None = None
+        self._fitted: Binding | None = None
+        self._current: Binding | None = None
+        self._replacements: tuple[LiveSide | None, LiveSide | None] = None, None
         if word_pairs is not None:
             self.train(word_pairs)
 
     @classmethod
-    def from_translator(cls, translator: Translator) -> "TranslationMatrix":
-        """Wrap a fitted model, as the spaCy component does. It holds no raw target vectors."""
+    def from_translator(
+        cls, translator: Translator, source: LiveSide | None = None, target: "Side | None" = None
+    ) -> "TranslationMatrix":
+        """Wrap a fitted model, as the component does. The target is read only to train again."""
         matrix = cls(translator.source, translator.source)
-        matrix._target = matrix.target_lang_vec = None
-        matrix.settings, matrix._translator = translator.settings, translator
+        matrix._source = source or LiveSide(translator.source)
+        matrix._target, matrix._unread_target = None, target
+        matrix.settings = translator.settings
+        matrix._fitted = matrix._current = Binding(translator, translator.source, None)
         return matrix
 
     @property
+    def source_lang_vec(self) -> Side:
+        """The source vectors. Words added to them are known at once, and others can be assigned."""
+        return self._source.side
+
+    @source_lang_vec.setter
+    def source_lang_vec(self, side: Side) -> None:
+        self._source = LiveSide(side, **self._source.options)
+
+    @property
+    def target_lang_vec(self) -> "Side | None":
+        """The target vectors, likewise. A saved map has none: assign them to train it again."""
+        return self._target.side if self._target else self._unread_target
+
+    @target_lang_vec.setter
+    def target_lang_vec(self, side: "Side | None") -> None:
+        self._target = None if side is None else LiveSide(side, **self._target_options)
+        self._unread_target = None
+
+    @property
     def translator(self) -> Translator:
-        """The fitted model, which the spaCy component shares. Its insides may change."""
-        if self._translator is None:
-            raise ValueError("This TranslationMatrix is not trained yet: call train(word_pairs).")
-        return self._translator
+        """The fitted model over today's vectors, for the component. Its insides may change."""
+        return self._over(self._source, self._target)
 
     @property
     def report(self) -> FitReport | None:
         """The last fit's report, or None before training."""
-        return self._translator.report if self._translator else None
+        return self._fitted.translator.report if self._fitted else None
 
     @property
     def translation_matrix(self) -> np.ndarray | None:
-        """W, of shape (source width, target width). None before training, as in gensim."""
-        return self._translator.translation_matrix if self._translator else None
+        """W, of shape (source width, target width). None before training, as in gensim.
+
+        Assign your own, such as the identity for vectors that are aligned already, to search and
+        evaluate with it. It replaces the fitted map, and its default retrieval is the cosine.
+        """
+        if self._fitted is None:
+            return None
+        w = self._fitted.translator.translation_matrix.view()
+        w.flags.writeable = False  # the search would not see a change in place
+        return w
+
+    @translation_matrix.setter
+    def translation_matrix(self, w: ArrayLike | None) -> None:
+        if w is None:
+            self._fitted = None
+            return
+        sides, w = (self._source.space(), self._target_space()), np.array(on_cpu(w), np.float32)
+        self._fitted = self._current = Binding(from_matrix(w, *sides, self.settings), *sides)
 
     def train(self, word_pairs: WordPairs | None = None) -> FitReport:
         """Fit the map, replacing any earlier one.
@@ -142,12 +194,13 @@ class TranslationMatrix:
         """
         from spacy_vecmap.training.fit import fit
 
-        source, target = self._source, self._target_space()
+        source, target = self._source.space(), self._target_space()
         given = None if word_pairs is None else match(word_pairs, source, target, self.encoding)
-        self._translator, self._last_replacement = fit(source, target, given, self.settings), None
-        for problem in self._translator.report.problems:
+        translator = fit(source, target, given, self.settings)
+        self._fitted = self._current = Binding(translator, source, target)
+        for problem in translator.report.problems:
             warnings.warn(problem, stacklevel=2)
-        return self._translator.report
+        return translator.report
 
     def candidates(
         self, words: Key | Iterable[Key], topn: int = 5, min_score: float = 0.0
@@ -212,8 +265,10 @@ class TranslationMatrix:
         >>> dict(matrix.translate(["horse", "xyzzy"], topn=1))
         {'horse': ['Pferd'], 'xyzzy': []}
         """
-        translator = self._with_vectors(source_lang_vec, target_lang_vec)
-        keys = _as_keys(source_words)
+        source = _live(source_lang_vec, self._source, self._replacements[0]) or self._source
+        target = _live(target_lang_vec, self._target, self._replacements[1])
+        self._replacements = source, target
+        translator, keys = self._over(source, target), _as_keys(source_words)
         if not gc:
             return OrderedDict((k, answer.words) for k, answer in _answers(translator, keys, topn))
         check_positive("topn", topn)
@@ -375,9 +430,9 @@ class TranslationMatrix:
         ['horse']
         """
         known = self.translator.dictionary
-        matrix = TranslationMatrix(self._target_space(), self._source)
-        matrix.source_lang_vec, matrix.target_lang_vec = self.target_lang_vec, self.source_lang_vec
-        matrix.settings = self.settings
+        target = self._target or LiveSide(self._target_space())
+        matrix = TranslationMatrix(target.space(), self._source.space())
+        matrix._source, matrix._target, matrix.settings = target, self._source, self.settings
         matrix.train(list(zip(known.targets, known.sources, strict=True)) or None)
         return matrix
 
@@ -396,13 +451,15 @@ class TranslationMatrix:
         container.write_folder(Path(path), schema.dump(self.translator, with_source=True))
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "TranslationMatrix":
+    def load(cls, path: str | PathLike[str], mmap: str | None = None) -> "TranslationMatrix":
         """Open a saved map.
 
         Parameters
         ----------
         path : path
             What `save` wrote, or a saved spaCy pipeline with a `vecmap` component.
+        mmap : str, optional
+            Accepted as in gensim. Arrays are always mapped from disk, read-only.
 
         Returns
         -------
@@ -419,45 +476,43 @@ class TranslationMatrix:
         return cls.from_translator(schema.load(state, lambda order: as_space(folder.parent, order)))
 
     def _target_space(self) -> Space:
-        if self._target is not None:
-            return self._target
-        if self.target_lang_vec is None:
+        if self._target:
+            return self._target.space()
+        if self._unread_target is None:
             raise ValueError(
-                "A saved map keeps the target's candidates but not its raw vectors, which fitting "
+                "A saved map keeps the target's candidates but not its raw vectors, which this "
                 "needs: set matrix.target_lang_vec to them first."
             )
-        return as_space(self.target_lang_vec)
+        return as_space(self._unread_target, **self._target_options)
 
-    def _with_vectors(self, source: "Side | None", target: "Side | None") -> Translator:
-        """The translator over replacement vectors from the same two spaces."""
-        translator = self.translator
-        source = None if source is self.source_lang_vec else source
-        target = None if target is self.target_lang_vec else target
-        if source is None and target is None:
-            return translator
-        last = self._last_replacement
-        if last and last[0] is source and last[1] is target:
-            return last[2]
-        spaces = [None if side is None else as_space(side) for side in (source, target)]
-        for space, width in zip(spaces, translator.translation_matrix.shape, strict=True):
-            if space is not None and space.width != width:
-                raise ValueError(
-                    f"Expected replacement vectors of width {width}, found {space.width}."
-                )
-        if spaces[1] is not None:
-            translator = translator.with_target(spaces[1])
-        if spaces[0] is not None:
-            translator = replace(translator, source=spaces[0], stored=None)
-        self._last_replacement = source, target, translator
-        return translator
+    def _over(self, source_side: LiveSide, target_side: LiveSide | None) -> Translator:
+        """The fitted model over these sides as they now are."""
+        if self._fitted is None or self._current is None:
+            raise ValueError("This TranslationMatrix is not trained yet: call train(word_pairs).")
+        fitted, current = self._fitted, self._current
+        source, target = source_side.space(), target_side.space() if target_side else fitted.target
+        if source is not current.source or target is not current.target:
+            translator = fitted.translator
+            if target is not None and target is not fitted.target:
+                translator = with_target(translator, target)
+            if source is not fitted.source:
+                translator = with_source(translator, source)
+            self._current = current = Binding(translator, source, target)
+        return current.translator
+
+
+def _live(side: "Side | None", *known: LiveSide | None) -> LiveSide | None:
+    """The first of the known sides if none is given, or else the given one, read only once."""
+    if side is None:
+        return known[0]
+    return next((live for live in known if live and live.side is side), None) or LiveSide(side)
 
 
 def _answers(
     translator: Translator, keys: list[Key], topn: int, min_score: float = 0.0
 ) -> Iterator[tuple[Key, Answer]]:
     check_positive("topn", topn)
-    answers = translator.answers([translator.source.find(key) for key in keys], topn)
-    return zip(keys, (answer.cut(topn, min_score) for answer in answers), strict=True)
+    return zip(keys, (a.cut(topn, min_score) for a in translator.answers(keys, topn)), strict=True)
 
 
 def _as_keys(words: Key | Iterable[Key]) -> list[Key]:
@@ -471,6 +526,6 @@ def _as_keys(words: Key | Iterable[Key]) -> list[Key]:
 
 
 def _seed(random_state: RandomState) -> int:
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+    if isinstance(random_state, np.random.RandomState | np.random.Generator | ModuleType):
         return int.from_bytes(random_state.bytes(4), "little")
     return int(random_state or 0)

@@ -1,14 +1,19 @@
+import shutil
+import tempfile
+import unittest
 from collections import OrderedDict
 from pathlib import Path
 
 import numpy as np
 import pytest
 from gensim import models
+from gensim.models.doc2vec import TaggedDocument
 from gensim.models.translation_matrix import Space
+from gensim.test import test_translation_matrix as gensims_tests
 from gensim.test.utils import datapath
 from planted import keyed, plant
 
-from spacy_vecmap import TranslationMatrix
+from spacy_vecmap import TranslationMatrix, translation_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore:The parameter")
 FILES = [
@@ -67,3 +72,33 @@ def test_replacement_vectors(world, settings):
     assert matrix.translate("dog", 1) == {"dog": ["Hund"]}
     with pytest.raises(ValueError, match="width 16, found 3"):
         matrix.translate("dog", source_lang_vec=keyed(["dog"], np.ones((1, 3))))
+
+
+def test_gensims_own_tests_pass_with_the_import_changed(monkeypatch):
+    monkeypatch.setattr(gensims_tests, "translation_matrix", translation_matrix)
+    result = unittest.defaultTestLoader.loadTestsFromModule(gensims_tests).run(
+        unittest.TestResult()
+    )
+    assert result.testsRun >= 6 and (result.errors, result.failures) == ([], [])
+
+
+def test_gensims_habits(both, world):
+    theirs, _ = both
+    pairs = list(zip(theirs.source_word, theirs.target_word, strict=True))
+    ours = TranslationMatrix(theirs.source_lang_vec, theirs.target_lang_vec, pairs, np.random)
+    with tempfile.NamedTemporaryFile(delete=False) as file:
+        pass
+    ours.save(file.name)
+    assert TranslationMatrix.load(file.name, mmap="r").translate("one", 1) == {"one": ["uno"]}
+    shutil.rmtree(file.name)
+    ours.translation_matrix = theirs.translation_matrix
+    assert ours.translate(["dog", "one"], 3) == theirs.translate(["dog", "one"], 3)
+
+
+def test_back_mapping_runs_from_the_new_model_to_the_old(world):
+    docs = [TaggedDocument(["a"], [f"d{i}"]) for i in range(400)]
+    old, new = (models.Doc2Vec(docs[:n], vector_size=16, min_count=1, epochs=1) for n in (300, 400))
+    old.dv.vectors[:], new.dv.vectors[:] = world.z[:300], world.x
+    matrix = translation_matrix.BackMappingTranslationMatrix(old, new, docs[:300])
+    assert (matrix.source_lang_vec, matrix.target_lang_vec) == (old, new)
+    assert np.allclose(matrix.infer_vector(new.dv["d399"]), world.z[399], atol=0.25)

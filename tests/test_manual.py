@@ -123,6 +123,7 @@ def public_calls():
 
 PLUMBING = {
     "from_translator",
+    "check_host",
     "pipe",
     "set_error_handler",
     "get_error_handler",

@@ -1,5 +1,6 @@
 import json
 import pickle
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -334,8 +335,9 @@ def test_fits_in_several_threads_leave_blas_as_it_was(world):
 
 
 def test_the_report_describes_the_scores_that_users_get():
-    world = plant(6000, noise=1.0)
-    matrix = TranslationMatrix(world.source, world.target, world.train)
+    world, order = plant(6000, noise=0.7), np.random.default_rng(0).permutation(6000)
+    target = keyed(np.array(world.partners)[order].tolist(), world.z[order])
+    matrix = TranslationMatrix(world.source, target, world.train)
     found = matrix.candidates((word for word, _ in world.test), 1)
     scores = np.array([found[word][0].score for word, _ in world.test])
     right = np.array([found[word][0].word == partner for word, partner in world.test])
@@ -361,3 +363,30 @@ def test_a_large_table_is_searched_by_the_shortcut(tmp_path):
     exact, found = retriever.index.exact_search(queries, 10), retriever.index.search(queries, 32)
     assert (exact.rows[:, :, None] == found.rows[:, None]).any(axis=2).mean() >= 0.99
     assert accuracy(matrix, [(i, 10**6 + i) for i in asked]) > 0.99
+
+
+def test_a_repeated_name_does_not_make_texts_alike(world, matrix):
+    def text(words, start):
+        return ["@user"] * 9 + words[start : start + 8]
+
+    found = matrix.similarity(
+        [text(world.words, 200)], [text(world.partners, i) for i in (200, 300)]
+    )
+    assert found[0, 0] == pytest.approx(1, abs=0.03) and found[0, 1] < 0.5
+
+
+def test_similarity_needs_little_more_memory_than_its_result(world, matrix):
+    texts = [[[word, "@user"] for word in side * 10] for side in (world.words, world.partners)]
+    tracemalloc.start()
+    size = matrix.similarity(*texts).nbytes
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.3 * size
+
+
+def test_procrustes_keeps_the_sources_neighbourhoods():
+    world = plant(noise=0.8)
+    mapped = TranslationMatrix(world.source, world.target, world.train, method="procrustes")
+    for word in world.words[:20]:
+        found = (table.most_similar(word) for table in (world.source, mapped.mapped_vectors()))
+        assert len({tuple(key for key, _ in neighbours) for neighbours in found}) == 1

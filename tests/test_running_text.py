@@ -196,5 +196,5 @@ def test_the_commoner_of_two_entries_comes_first_in_text():
     answer = Answer(
         ["Stute", "Pferd", "Gaul"], [1.0, 1.0, 0.4], [40_000, 2000, 90_000], [True, True, False]
     )
-    found = by_frequency(Word("horse", np.ones(2), 1500), answer)
+    found = by_frequency(Word("horse", "horse", np.ones(2), 1500), answer)
     assert found[:3] == (["Pferd", "Stute", "Gaul"], [1.0, 1.0, 0.4], [2000, 40_000, 90_000])

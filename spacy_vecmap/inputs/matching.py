@@ -1,6 +1,8 @@
 """A dictionary's pairs, or the keys that two spaces share, as words of the two spaces."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
 
 from spacy_vecmap.inputs.dictionary import Pair, WordPairs, read_pairs
 from spacy_vecmap.inputs.lexicon import Key, Lexicon
@@ -14,26 +16,28 @@ SWAP_SAMPLE = 1000  # pairs, plenty for a vote
 @dataclass(frozen=True)
 class Matches:
     pairs: list[tuple[Word, Word]]
-    read: int
+    """Those that can train a map, each once."""
     skipped: Tally
-    is_cased: bool = True
-    """Whether the target column has any capitals, so that its case means something."""
+    entries: list[tuple[Pair, Word | None, Word | None]] = field(default_factory=list)
+    """Every pair as it was typed, with whichever of its words the tables have."""
+
+    @property
+    def read(self) -> int:
+        return len(self.entries)
 
 
 def match(word_pairs: WordPairs, source: Space, target: Space, encoding: str | None) -> Matches:
     pairs, skipped = read_pairs(word_pairs, encoding)
     refuse_swapped(pairs, source.lexicon, target.lexicon)
     found: dict[Pair, tuple[Word, Word]] = {}
-    for pair in pairs:
-        left, right = source.find(pair[0]), target.find(pair[1])
+    entries = [(pair, source.find(pair[0]), target.find(pair[1])) for pair in pairs]
+    for pair, left, right in entries:
         for side, key, word in (("source", pair[0], left), ("target", pair[1], right)):
             if word is None:
                 skipped.add(f"{side} words without a vector", key)
             elif word.borrowed:
                 skipped.add(f"{side} words with a borrowed vector", key)
         if left and right:
-            if (left.key, right.key) in found:
-                skipped.add("repeated pairs", f"{pair[0]} {pair[1]}")
             found.setdefault((left.key, right.key), (left, right))
     if not found:
         missing = "; ".join(
@@ -44,8 +48,7 @@ def match(word_pairs: WordPairs, source: Space, target: Space, encoding: str | N
             f"No usable pair among the {len(pairs):,} given ({missing}): check that column one "
             f"is in {source.origin.name} and column two in {target.origin.name}."
         )
-    is_cased = any(str(right) != str(right).lower() for _, right in pairs)
-    return Matches(list(found.values()), len(pairs), skipped, is_cased)
+    return Matches(list(found.values()), skipped, entries)
 
 
 def refuse_swapped(pairs: list[Pair], source: Lexicon, target: Lexicon) -> None:
@@ -70,12 +73,22 @@ def refuse_swapped(pairs: list[Pair], source: Lexicon, target: Lexicon) -> None:
 
 
 def shared_keys(source: Space, target: Space) -> Matches:
-    """Frequent keys that are spelt the same on both sides: names, numerals, product codes."""
-    pairs = []
-    for key in source.words(SHARED_AMONG):
-        position = target.lexicon.find(key)
-        if position is not None:
-            left, right = source.own(key), target.at(position)
-            if not right.borrowed and (right.rank < SHARED_AMONG or not target.origin.by_frequency):
-                pairs.append((left, right))
-    return Matches(pairs, 0, Tally())
+    """Keys that are spelt the same on both sides: names, numerals, product codes.
+
+    The frequent ones, unless those are too few to fit a map on.
+    """
+
+    def among(keys: list[Key]) -> Iterator[tuple[Word, Word]]:
+        for key in keys:
+            position = target.lexicon.find(key)
+            if position is not None and not (right := target.at(position)).borrowed:
+                yield source.own(key), right
+
+    frequent = [
+        (left, right)
+        for left, right in among(source.words(SHARED_AMONG))
+        if right.rank < SHARED_AMONG or not target.origin.by_frequency
+    ]
+    if len(frequent) >= source.width:
+        return Matches(frequent, Tally())
+    return Matches(list(islice(among(source.words()), SHARED_AMONG)), Tally())

@@ -1,8 +1,8 @@
 """The one type that every source of vectors becomes."""
 
-import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,6 @@ from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold, normal_form
 from spacy_vecmap.inputs.skipped import Tally
 from spacy_vecmap.inputs.subwords import Subwords
 
-PROBES = 512  # words whose vectors a fingerprint covers
 APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 
 
@@ -29,13 +28,19 @@ def token_forms(token: Any) -> tuple[Key, ...]:
     if not hasattr(token, "norm_"):
         return (token,)
     forms = token.text, token.text.translate(APOSTROPHES), token.norm_, token.lemma_
-    return tuple(dict.fromkeys(forms if token.norm == token.lex.norm else (token.norm_, *forms)))
+    by_norm = (
+        token.norm != token.lex.norm or token.vocab.vectors.attr == token.vocab.strings["NORM"]
+    )
+    return tuple(dict.fromkeys((token.norm_, *forms) if by_norm else forms))
 
 
 class Word(NamedTuple):
     """A word as a space knows it."""
 
     key: Key
+    """What it is ranked as: `us` for `US` too, if the two share a row."""
+    typed: Key
+    """The form that was asked for, if the table has it, or else the form that was found."""
     vector: np.ndarray
     rank: int
     """Its place by frequency. Words composed of parts come after every row."""
@@ -53,6 +58,8 @@ class Origin:
     by_frequency: bool = True
     word_list: list[str] | None = None
     """The list that gave the table its order, if the table had none."""
+    ignores_case: bool = False
+    """Whether words are looked up in lower case, as under spaCy's `Vectors.attr`."""
 
 
 class Space:
@@ -70,8 +77,9 @@ class Space:
         origin: Origin | None = None,
         subwords: Subwords | None = None,
         skipped: Tally | None = None,
+        ranks: np.ndarray | None = None,
     ) -> None:
-        self.table, self.subwords = table, subwords
+        self.table, self.subwords, self.ranks = table, subwords, ranks
         self.origin = origin or Origin()
         self.skipped = Tally() if skipped is None else skipped
         self.width: int = table.shape[1]
@@ -83,10 +91,7 @@ class Space:
         if not usable.all():
             for position in np.flatnonzero(~usable).tolist():
                 self.skipped.add("rows that are zero or not finite", keys[position])
-            keys, rows = (
-                [keys[position] for position in np.flatnonzero(usable).tolist()],
-                rows[usable],
-            )
+            keys, rows = list(compress(keys, usable)), rows[usable]
         self.keys, self.rows, self.lexicon = list(keys), rows, Lexicon(keys)
 
         first = np.full(len(table), len(keys))
@@ -110,9 +115,10 @@ class Space:
         row = self.rows[position]
         key, owner = self.keys[position], self.keys[self._owner_of_row[row]]
         vector = self.table[row].astype(np.float32, copy=False)
-        if key == owner or fold(key) == fold(owner):
-            return Word(owner, vector, int(self._rank_of_row[row]))
-        return Word(key, vector, position, borrowed=True)
+        borrowed = key != owner and fold(key) != fold(owner)
+        rank = position if borrowed else self._rank_of_row.item(row)
+        rank = rank if self.ranks is None else self.ranks.item(position)
+        return Word(key if borrowed else owner, key, vector, rank, borrowed)
 
     def own(self, key: Key) -> Word:
         """The word under exactly this key."""
@@ -128,8 +134,8 @@ class Space:
         """The first form with a vector of its own, or else any, or else the word's parts."""
         borrowed = None
         for form in (word, *other_forms):
-            if (position := self.lexicon.find(form)) is not None:
-                if not (found := self.at(position)).borrowed:
+            if found := self._listed(form):
+                if not found.borrowed:
                     return found
                 borrowed = borrowed or found
         if borrowed or not isinstance(word, str) or not word.strip():
@@ -142,6 +148,16 @@ class Space:
             return self.at(position)
         return self._composed(word, self.subwords([word])[0]) if self.subwords else None
 
+    def _listed(self, form: Key) -> Word | None:
+        position = self.lexicon.find(fold(form) if self.origin.ignores_case else form)
+        if position is None:
+            return None
+        word = self.at(position)
+        if self.subwords and self.subwords.kind == "floret" and word.typed != form:
+            # Its words come from a list. Each spelling has a vector of its own, listed or not.
+            return Word(form, form, self.subwords([str(form)])[0], word.rank)
+        return word._replace(typed=form) if self.origin.ignores_case else word
+
     def _find_phrase(self, parts: list[str]) -> Word | None:
         position = self.lexicon.find("_".join(parts))
         if position is not None:
@@ -152,34 +168,20 @@ class Space:
         return self._composed(" ".join(parts), np.mean([word.vector for word in words], axis=0))
 
     def _composed(self, key: str, vector: np.ndarray) -> Word | None:
-        return Word(key, vector, len(self)) if vector.any() and np.isfinite(vector).all() else None
+        is_usable = vector.any() and np.isfinite(vector).all()
+        return Word(key, key, vector, len(self)) if is_usable else None
 
-    def checksum(self, keys: Iterable[Key]) -> int:
-        """A CRC of these words' vectors."""
-        vectors = (word.vector.astype("<f4").tobytes() for key in keys if (word := self.find(key)))
-        return zlib.crc32(b"".join(vectors))
-
-
-@dataclass(frozen=True)
-class Fingerprint:
-    """Recognises a space's vectors, whichever library holds them and whatever was added since."""
-
-    name: str
-    keys: list[Key]
-    checksum: int
-
-    @classmethod
-    def of(cls, space: Space, known: Sequence[Key] = ()) -> "Fingerprint":
-        words = space.words() or list(known)
-        keys = words[:: -(-len(words) // PROBES)]
-        return cls(space.origin.name, keys, space.checksum(keys))
-
-    def verify(self, space: Space) -> None:
-        if space.checksum(self.keys) != self.checksum:
-            raise ValueError(
-                f"This map was fitted on the vectors of {self.name}, but the source vectors of "
-                f"{space.origin.name} are different: use the original vectors, or fit again."
-            )
+    def ranked_like(self, other: "Space") -> "Space":
+        """This table with a fuller one's ranks. A new word is ranked as its neighbours are."""
+        shared = [i for i, key in enumerate(self.keys) if key in other.lexicon.positions]
+        if not shared or self.keys[: len(other.keys)] == other.keys:
+            return self
+        known = [other.own(self.keys[i]).rank for i in shared]
+        ranks = np.interp(np.arange(len(self.keys)), shared, known).astype(int)
+        origin, subwords = self.origin, self.subwords
+        return Space(
+            self.keys, self.table, self.rows, origin=origin, subwords=subwords, ranks=ranks
+        )
 
 
 class Selection:
@@ -193,7 +195,7 @@ class Selection:
         self.keys += self._further
 
     def _is_frequent(self, word: Word) -> bool:
-        return word.rank < self.count and not word.borrowed
+        return word.rank < self.count and self.keys[word.rank] == word.key
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -204,6 +206,12 @@ class Selection:
     def word(self, position: int) -> Word:
         key = self.keys[position]
         return self._further.get(key) or self.space.own(key)
+
+    def vectors(self, positions: np.ndarray) -> np.ndarray:
+        vectors = self.space.vectors(np.minimum(positions, self.count - 1))
+        for i in np.flatnonzero(positions >= self.count).tolist():
+            vectors[i] = self.word(positions[i]).vector
+        return vectors
 
     def __getitem__(self, span: slice) -> np.ndarray:
         """The raw vectors of a run of the words."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from spacy.attrs import LOWER, NORM
 from spacy.language import Language
 from spacy.vocab import Vocab
 
@@ -76,5 +77,6 @@ def from_vocab(
             "add each word to `vocab.strings`, or set vectors with `vocab.set_vector`."
         ) from error
     rows = np.fromiter(key2row.values(), int, len(key2row))
+    origin = replace(origin, ignores_case=vectors.attr in (LOWER, NORM))
     keys, rows, origin = in_frequency_order(named, rows, origin, word_list)
     return Space(keys, table, rows, origin=origin)

@@ -3,7 +3,7 @@
 import html
 import json
 import textwrap
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from spacy_vecmap.inputs.skipped import Skipped
 from spacy_vecmap.model.evaluation import Evaluation
@@ -20,7 +20,7 @@ class FitReport:
     candidates : int
         How many target words are offered.
     started_from : str
-        `dictionary`, `shared keys` or `structure`.
+        `dictionary`, `shared keys`, `structure` or `an assigned matrix`.
     pairs_read, pairs_used, pairs_induced : int
         Pairs that were given, that trained the map, and that self-learning added.
     skipped : dict
@@ -39,15 +39,15 @@ class FitReport:
     target: str
     candidates: int
     started_from: str
-    pairs_read: int
-    pairs_used: int
-    pairs_induced: int
-    skipped: dict[str, Skipped]
     method: str
     retrieval: str
-    held_out: Evaluation | None
-    problems: list[str]
-    notes: list[str]
+    pairs_read: int = 0
+    pairs_used: int = 0
+    pairs_induced: int = 0
+    skipped: dict[str, Skipped] = field(default_factory=dict)
+    held_out: Evaluation | None = None
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def to_json(self) -> str:
         """The attributes as one JSON object, for programs."""

@@ -73,12 +73,16 @@ class Calibration:
 
     weights: np.ndarray  # (2, len(SIGNALS)): for the first candidate, and for the rest
     ceiling: float
+    borrowed_ceiling: float
+    """For a word that has only another word's vector."""
 
     def scores(self, signals: np.ndarray) -> np.ndarray:
         """(n, k), never rising along a row."""
         logits = (signals * self.weights[1]).sum(axis=2)
         logits[:, 0] = (signals[:, 0] * self.weights[0]).sum(axis=1)
-        return np.minimum.accumulate(self.ceiling * sigmoid(logits), axis=1).astype(np.float32)
+        lower = min(self.ceiling, self.borrowed_ceiling)
+        ceiling = np.where(signals[..., SIGNALS.index("borrowed")], lower, self.ceiling)
+        return np.minimum.accumulate(ceiling * sigmoid(logits), axis=1).astype(np.float32)
 
 
 @dataclass(frozen=True)

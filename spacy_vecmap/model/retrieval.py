@@ -41,6 +41,8 @@ class Retriever:
     approximate: bool
     rivals: Neighbours | None = None
     """Each candidate's nearest reference words, if they have been found for all in advance."""
+    prior: float = 0.0
+    """The cosine that the search takes off for each factor e in a candidate's rarity."""
 
     @classmethod
     def build(
@@ -60,7 +62,6 @@ class Retriever:
     def for_retrieval(
         cls, retrieval: str, linear: LinearMap, source: Selection, target: Selection, prior: float
     ) -> "Retriever":
-        """`prior` is the cosine that a shortlist takes off for each factor e in rarity."""
         retriever = cls.build(linear, source, target, retrieval == "reranked")
         if retrieval != "reranked":
             return retriever._biased(CSLS_NEIGHBOURS, 0) if retrieval == "csls" else retriever
@@ -77,7 +78,7 @@ class Retriever:
         bias = csls(0, found.hubness) - prior * np.log(np.arange(len(self.index)) / 100 + 1)
         index = self.index.with_bias(on_grid(bias) if self.approximate else bias)
         rivals = Neighbours(found.rows.astype(np.int16), found.scores)
-        return replace(self, index=index, rivals=rivals)
+        return replace(self, index=index, rivals=rivals, prior=prior)
 
     def project(self, vectors: np.ndarray) -> np.ndarray:
         """Raw source vectors as queries. Double precision hides how the batch was summed."""

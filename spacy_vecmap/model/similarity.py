@@ -50,9 +50,10 @@ def similarity(
     z, z_literal = _embed(targets, in_target, common[1], axes, spellings)
     for literal in (x_literal, z_literal):
         literal.resize((literal.shape[0], len(spellings)))
-    similarities, shared = x @ z.T, (x_literal @ z_literal.T).tocoo()
-    cells = shared.row, shared.col
-    similarities[cells] += (1 - similarities[cells]) * np.minimum(shared.data, 1)
+    similarities, columns = x @ z.T, z_literal.T.tocsr()
+    step = (1 << 18) // max(len(z), 1) + 1  # rows at a time, as the product may not be sparse
+    for start in range(0, len(x), step):
+        similarities[start : start + step] += (x_literal[start : start + step] @ columns).toarray()
     return similarities
 
 
@@ -63,10 +64,10 @@ def _embed(
     axes: np.ndarray,
     spellings: dict[str, int],
 ) -> tuple[np.ndarray, Any]:
-    """Each text as a dense unit vector, and as sparse counts on the same scale.
+    """Each text as one unit vector, in a dense part and a sparse one.
 
     The dense part is a weighted sum of word vectors, less what the words of any text have in
-    common. The sparse part counts rare and unknown words, such as names, by their spelling.
+    common. The sparse part marks its rare and unknown words, such as names, by their spelling.
     """
     from scipy.sparse import csr_matrix
 
@@ -92,10 +93,12 @@ def _embed(
         if word.strip() and (rank < 0 or rank > RARE)
     ]
     slots = [spellings.setdefault(words[i], len(spellings)) for i in literal]
-    weights = np.full(len(literal), LITERAL_WEIGHT, np.float32)
-    sparse = counts @ csr_matrix((weights, (literal, slots)), (len(columns), len(spellings)))
-    lengths = np.maximum(np.linalg.norm(dense, axis=1, keepdims=True), 1)
-    return unit(dense), sparse.multiply(1 / lengths).tocsr()
+    ones = np.ones(len(literal), np.float32)
+    spelt = counts @ csr_matrix((ones, (literal, slots)), (len(columns), len(spellings)))
+    sparse = LITERAL_WEIGHT * spelt.sign()  # a name says no more for being repeated
+    squares = np.square(dense).sum(axis=1, keepdims=True) + np.asarray(sparse.power(2).sum(axis=1))
+    lengths = np.sqrt(squares) + np.float32(1e-12)
+    return dense / lengths, sparse.multiply(1 / lengths).tocsr()
 
 
 def _tokens(text: Text) -> Text:

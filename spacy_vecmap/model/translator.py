@@ -3,26 +3,26 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from spacy_vecmap.inputs.dictionary import Pair
+from spacy_vecmap.inputs.fingerprint import Fingerprint, checksum
 from spacy_vecmap.inputs.lexicon import Key, fold
 from spacy_vecmap.inputs.progress import progress
-from spacy_vecmap.inputs.space import Fingerprint, Selection, Space, Word
+from spacy_vecmap.inputs.space import Space, Word
 from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation, label
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.reranker import Reranker
-from spacy_vecmap.model.retrieval import REFERENCE, SHORTLIST, Retriever
+from spacy_vecmap.model.retrieval import SHORTLIST, Retriever
 from spacy_vecmap.model.settings import Settings
+from spacy_vecmap.model.variants import Variants
 from spacy_vecmap.model.vocabulary import (
     NO_ROW,
     Dictionary,
-    Spellings,
     TargetVocab,
-    select_candidates,
 )
 from spacy_vecmap.numerics.index import Index
 from spacy_vecmap.numerics.search import QUERIES_PER_BLOCK, Neighbours
@@ -70,9 +70,24 @@ class Answer(NamedTuple):
 class StoredAnswers:
     keys: list[Key]
     ranked: Neighbours
+    checksums: np.ndarray | None
+    """Of the vectors that were ranked. A word with a new vector is ranked anew."""
+
+    def checked(self, source: Space) -> "StoredAnswers":
+        """With checksums: if there are none yet, those of the source as it now is."""
+        if self.checksums is not None:
+            return self
+        found = (checksum(word.vector) if word else 0 for word in map(source.find, self.keys))
+        return replace(self, checksums=np.fromiter(found, np.uint32))
+
+    def find(self, words: Sequence[Word]) -> np.ndarray:
+        """Each word's position, or NO_ROW."""
+        assert self.checksums is not None
+        found = np.array([self._positions.get(word.key, NO_ROW) for word in words], int)
+        return np.where(self.checksums[found] == [checksum(w.vector) for w in words], found, NO_ROW)
 
     @cached_property
-    def positions(self) -> dict[Key, int]:
+    def _positions(self) -> dict[Key, int]:
         return {key: position for position, key in enumerate(self.keys)}
 
 
@@ -90,17 +105,42 @@ class Translator:
     report: FitReport
     stored: StoredAnswers | None = None
 
-    def answers(self, words: Sequence[Word | None], k: int) -> list[Answer]:
-        """At least the k best answers for each word, each distinct word searched once."""
+    @cached_property
+    def variants(self) -> Variants:
+        return Variants(self.source)
+
+    def answers(self, keys: Sequence[Key], k: int) -> list[Answer]:
+        """At least k answers for each key. Under reranking, its dictionary entries come first."""
+        words, answers = list(map(self.source.find, keys)), []
+        ranked, names = self.guesses(words, k), self.vocab.keys
+        rounded = ranked.scores.astype(float).round(4).tolist()
+        for key, word, rows, scores in zip(keys, words, ranked.rows.tolist(), rounded, strict=True):
+            if rows[-1] == NO_ROW:
+                rows, scores = rows[: rows.index(NO_ROW)], scores[: rows.index(NO_ROW)]
+            answer = Answer([names[row] for row in rows], scores, rows, [False] * len(rows))
+            entries = self.dictionary.find(key, word, self.variants) if self.reranker else []
+            answers.append(self._led_by(entries, answer) if entries else answer)
+        return answers
+
+    def guesses(self, words: Sequence[Word | None], k: int) -> Neighbours:
+        """As `rank`, but each distinct word is searched once, and only if it is not stored."""
         distinct = {word.key: word for word in words if word}
-        positions = self.stored.positions if self.stored and k <= STORED_DEPTH else {}
-        found: dict[Key, Answer] = {}
-        if fresh := [word for key, word in distinct.items() if key not in positions]:
-            found |= self._named(fresh, self.rank(fresh, max(k, STORED_DEPTH)))
-        if self.stored and (known := [word for key, word in distinct.items() if key in positions]):
-            rows, table = [positions[word.key] for word in known], self.stored.ranked
-            found |= self._named(known, Neighbours(table.rows[rows], table.scores[rows]))
-        return [found[word.key] if word else Answer([], [], [], []) for word in words]
+        places = {key: place for place, key in enumerate(distinct)}
+        width = min(max(k, STORED_DEPTH), len(self.vocab.keys))
+        rows = np.full((len(distinct) + 1, width), NO_ROW)  # the last is for unknown words
+        scores, fresh = np.zeros(rows.shape, np.float32), list(distinct.values())
+        if self.stored and k <= STORED_DEPTH:
+            found = self.stored.find(fresh)
+            known, table = np.flatnonzero(found != NO_ROW), self.stored.ranked
+            rows[known], scores[known] = (
+                a[found[known], :width] for a in (table.rows, table.scores)
+            )
+            fresh = list(compress(fresh, found == NO_ROW))
+        if fresh:
+            ranked, new = self.rank(fresh, width), [places[word.key] for word in fresh]
+            rows[new], scores[new] = ranked.rows, ranked.scores
+        asked = [places[word.key] if word else -1 for word in words]
+        return Neighbours(rows[asked], scores[asked])
 
     def rank(self, words: Sequence[Word], k: int) -> Neighbours:
         """Up to k candidates a word by the map alone, padded with NO_ROW."""
@@ -110,35 +150,24 @@ class Translator:
     def _rank(self, words: Sequence[Word], k: int) -> Neighbours:
         if self.reranker is None:
             queries = self.retriever.project(np.array([word.vector for word in words]))
-            return self.retriever.search(self.settings.retrieval, queries, k)
+            return self.retriever.search(self.report.retrieval, queries, k)
         length = SHORTLIST if k <= SHORTLIST * 2 // 3 else k * 3 // 2  # variants and junk drop out
         ranked = self.reranker.rank(self.retriever, self.vocab, words, length)
         return Neighbours(ranked.rows[:, :k], ranked.scores[:, :k])
 
-    def _named(self, words: Sequence[Word], ranked: Neighbours) -> dict[Key, Answer]:
-        """Name the ranked rows. Under reranking, a word's own dictionary entries come first."""
-        keys, answers = self.vocab.keys, {}
-        entries = self.dictionary.entries if self.reranker else {}
-        rounded = ranked.scores.astype(float).round(4).tolist()
-        for word, rows, scores in zip(words, ranked.rows.tolist(), rounded, strict=True):
-            if rows[-1] == NO_ROW:
-                rows, scores = rows[: rows.index(NO_ROW)], scores[: rows.index(NO_ROW)]
-            answer = Answer([keys[row] for row in rows], scores, rows, [False] * len(rows))
-            own = entries.get(word.key)
-            answers[word.key] = self._led_by(own, answer) if own else answer
-        return answers
-
-    def _led_by(self, entries: list[tuple[Key, int]], answer: Answer) -> Answer:
+    def _led_by(self, entries: list[int], answer: Answer) -> Answer:
         """Entries in the order that the map gives them, then the map's other candidates."""
         canonical, score = self.vocab.canonical.item, self.dictionary.score
         place = {canonical(row): i for i, row in enumerate(answer.rows)}
-        named = [(canonical(row) if row != NO_ROW else (key,), key, row) for key, row in entries]
-        merged: dict[object, tuple[Key, float, int, bool]] = {}
-        for meaning, key, row in sorted(named, key=lambda entry: place.get(entry[0], len(place))):
-            merged.setdefault(meaning, (key, score, row, True))
-        for meaning, i in place.items():
+        listed = [(self.dictionary.targets[i], self.dictionary.rows.item(i)) for i in entries]
+        named = [(canonical(row) if row != NO_ROW else (key,), key, row) for key, row in listed]
+        merged: dict[Key, tuple[Key, float, int, bool]] = {}
+        for _, key, row in sorted(named, key=lambda entry: place.get(entry[0], len(place))):
+            merged.setdefault(key, (key, score, row, True))
+        taken = {meaning for meaning, _, _ in named}
+        for i in (i for meaning, i in place.items() if meaning not in taken):
             guess = answer.words[i], min(answer.scores[i], score), answer.rows[i], False
-            merged.setdefault(meaning, guess)
+            merged.setdefault(guess[0], guess)
         return Answer._make(map(list, zip(*merged.values(), strict=True)))
 
     def globally_corrected(
@@ -170,36 +199,23 @@ class Translator:
             right = label(ranked.rows, self.vocab.keys, [answers[key] for key in known])
             confidence = ranked.scores[:, 0]
         evaluation = Evaluation.of(right, confidence, len(answers), self.reranker is not None)
-        seen = [str(key) for key, word in known.items() if word.key in self.dictionary.entries]
+        seen = [str(k) for k, word in known.items() if self.dictionary.find(k, word, self.variants)]
         return replace(evaluation, seen_in_training=seen)
 
     def with_stored_answers(self) -> "Translator":
         if self.stored or not len(self.source):
             return self
         keys = self.source.words(STORED_WORDS)
-        ranked = self.rank([self.source.own(key) for key in keys], STORED_DEPTH)
+        ranked = self.rank(list(map(self.source.own, keys)), STORED_DEPTH)
         compact = Neighbours(ranked.rows.astype(np.int32), ranked.scores)
-        return replace(self, stored=StoredAnswers(keys, compact))
+        return replace(self, stored=StoredAnswers(keys, compact, None).checked(self.source))
 
-    def with_target(self, target: Space) -> "Translator":
-        """The same map over other candidates, from the space that it was fitted to."""
-        source = Selection(self.source, REFERENCE)
-        selection = select_candidates(target, self.settings.max_candidates)
-        vocab, old = TargetVocab.of(selection), self.dictionary
-        retrieval = "reranked" if self.reranker else self.settings.retrieval
-        retriever = Retriever.for_retrieval(retrieval, self.retriever.linear, source, selection, 0)
-        kept = [i for i, key in enumerate(old.targets) if key in vocab.lexicon.positions]
-        targets = [old.targets[i] for i in kept]
-        rows = np.array([vocab.lexicon.positions[key] for key in targets], np.int32)
-        reference = Spellings.of(source.keys).latin
-        return replace(
-            self,
-            retriever=retriever,
-            vocab=vocab,
-            reranker=self.reranker and replace(self.reranker, reference=reference),
-            dictionary=Dictionary([old.sources[i] for i in kept], targets, rows, old.score),
-            stored=None,
-        )
+    def bound_to(self, source: Space) -> "Translator":
+        """Over the vectors that it was fitted on, as another object holds them."""
+        self.fingerprint.verify(source)
+        fingerprint = Fingerprint.of(source, self.fingerprint.name)
+        stored = self.stored and self.stored.checked(source)
+        return replace(self, source=source, fingerprint=fingerprint, stored=stored)
 
 
 def in_blocks(

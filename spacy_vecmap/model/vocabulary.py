@@ -4,14 +4,15 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from anyascii import anyascii
 
-from spacy_vecmap.inputs.lexicon import Key, Lexicon
+from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold
 from spacy_vecmap.inputs.space import Selection, Space, Word
+from spacy_vecmap.model.variants import Variants
 from spacy_vecmap.numerics.index import BLOCK
-from spacy_vecmap.numerics.linear import MEAN_OVER, Cloud
 
 NO_ROW = -1
 PIPELINE_CANDIDATES = 200_000  # of a spaCy table; this keeps a saved pipeline small
@@ -81,18 +82,16 @@ class TargetVocab:
     def of(cls, selection: Selection) -> "TargetVocab":
         space, keys, spellings = selection.space, selection.keys, Spellings.of(selection.keys)
         positions = dict(zip(keys, range(selection.count), strict=False))
-        variants = [
+        pairs = [
             sorted((row, positions[form]))
-            for row in np.flatnonzero(spellings.has(CAPITAL)[: selection.count]).tolist()
+            for row in np.flatnonzero(spellings.has(CAPITAL)).tolist()
             for form in {str(keys[row]).lower(), str(keys[row]).title()} - {keys[row]}
             if form in positions
         ]
-        cloud = Cloud(space.vectors(slice(MEAN_OVER)))
-        canonical = np.arange(len(keys), dtype=np.int32)
-        for start in range(0, len(variants), BLOCK):
-            rows = np.array(variants[start : start + BLOCK]).T
-            a, b = (cloud.centre(space.vectors(side)) for side in rows)
-            alike = _mean_the_same(np.einsum("ij,ij->i", a, b), rows, len(keys))
+        variants, canonical = Variants(space), np.arange(len(keys), dtype=np.int32)
+        for start in range(0, len(pairs), BLOCK):
+            rows = np.array(pairs[start : start + BLOCK]).T
+            alike = variants.mean_the_same(np.array(list(map(selection.vectors, rows))), rows)
             np.minimum.at(canonical, rows[1, alike], rows[0, alike])
         return cls(keys, spellings, canonical[canonical], space.origin.language)
 
@@ -100,31 +99,48 @@ class TargetVocab:
     def lexicon(self) -> Lexicon:
         return Lexicon(self.keys)
 
-
-def _mean_the_same(cosines: np.ndarray, ranks: np.ndarray, size: int) -> np.ndarray:
-    """Case variants differ in meaning if they lie apart and both are common: Essen and essen.
-
-    A far rarer one is a slip (hund), or one of the hundred commonest words opening a sentence.
-    """
-    rarer = (ranks[1] + 1) / (ranks[0] + 1)
-    opens_sentences = (ranks[0] < 100) & (rarer >= 10) & (size > 5000)
-    return opens_sentences | (cosines + 0.2 * np.log(np.minimum(rarer, 20)) >= 0.85)
+    def rows_of(self, words: Sequence[Word | None], target: Space) -> np.ndarray:
+        """For each word of the target, the candidate whose vector it has, or NO_ROW."""
+        find = self.lexicon.positions.get
+        return np.array([find(target.owner(w), NO_ROW) if w else NO_ROW for w in words], np.int32)
 
 
 @dataclass(frozen=True)
 class Dictionary:
-    """The user's pairs, as the two tables spell them."""
+    """The user's pairs, in columns."""
 
     sources: list[Key]
+    """As they were typed."""
+    headwords: list[Key]
+    """The usual spelling of each source word, which its case variants of like meaning share."""
     targets: list[Key]
     rows: np.ndarray
     """For each pair, the candidate whose vector the target word has, or NO_ROW."""
     score: float
     """What an entry scores among the candidates."""
 
+    def find(self, typed: Key, word: Word | None, variants: Variants) -> list[int]:
+        """The pairs of exactly this form, or else those of its variants of like meaning."""
+        pairs = self.of_any_case(word.key if word else typed)
+        if exact := [i for i in pairs if self.sources[i] == typed]:
+            return exact
+        if not pairs or not word:
+            return pairs
+        names = word.key, variants.usual(word).key
+        return [i for i in pairs if self.headwords[i] in names]
+
+    def of_any_case(self, key: Key) -> list[int]:
+        return self._by_fold.get(fold(key), [])
+
     @cached_property
-    def entries(self) -> dict[Key, list[tuple[Key, int]]]:
-        entries: dict[Key, list[tuple[Key, int]]] = {}
-        for source, target, row in zip(self.sources, self.targets, self.rows.tolist(), strict=True):
-            entries.setdefault(source, []).append((target, row))
-        return entries
+    def _by_fold(self) -> dict[str, list[int]]:
+        pairs: dict[str, list[int]] = {}
+        for i, headword in enumerate(self.headwords):
+            pairs.setdefault(fold(headword), []).append(i)
+        return pairs
+
+    def among(self, answers: Sequence[Word | None], rows: np.ndarray) -> "Dictionary":
+        """Over new candidates, without the pairs whose answer was a candidate and is no more."""
+        kept = [bool(a) or row == NO_ROW for a, row in zip(answers, self.rows, strict=True)]
+        columns = (list(compress(c, kept)) for c in (self.sources, self.headwords, self.targets))
+        return Dictionary(next(columns), next(columns), next(columns), rows[kept], self.score)

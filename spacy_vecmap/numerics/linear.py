@@ -30,6 +30,12 @@ class Projection:
     mean: np.ndarray  # (width,)
     matrix: np.ndarray  # (width, shared)
 
+    @classmethod
+    def plain(cls, matrix: np.ndarray) -> "Projection":
+        """Of unit vectors, with no centring."""
+        zero = np.zeros(len(matrix), np.float32)
+        return cls(zero, zero, matrix.astype(np.float32))
+
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         centred = unit(vectors - self.offset if self.offset.any() else vectors)
         centred -= self.mean
@@ -85,8 +91,7 @@ class Cloud:
         return unit(unit(vectors - self.offset) - self.mean)
 
     def from_unit(self, matrix: np.ndarray | None = None) -> Projection:
-        matrix = np.eye(self.width) if matrix is None else matrix
-        return Projection(self._zero, self._zero, matrix.astype(np.float32))
+        return Projection.plain(np.eye(self.width) if matrix is None else matrix)
 
     def from_centred(self, matrix: np.ndarray) -> Projection:
         return Projection(self.offset, self.mean, matrix.astype(np.float32))

@@ -3,7 +3,6 @@
 import multiprocessing
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,10 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch, raise_error
+from spacy.vocab import Vocab
 
 from spacy_vecmap.inputs.dictionary import WordPairs
-from spacy_vecmap.inputs.sides import Side, WordList, read_word_list
-from spacy_vecmap.inputs.space import Space
+from spacy_vecmap.inputs.sides import LiveSide, Side, WordList, read_word_list
 from spacy_vecmap.inputs.spacy_tables import from_vocab
 from spacy_vecmap.inputs.text_files import read_texts
 from spacy_vecmap.matrix import RandomState, TranslationMatrix
@@ -27,6 +26,7 @@ from spacy_vecmap.numerics.threads import one_thread
 from spacy_vecmap.pipeline import extensions, record
 from spacy_vecmap.pipeline.annotator import Annotator
 from spacy_vecmap.pipeline.context import WINDOWS, Context, ContextName
+from spacy_vecmap.pipeline.host import checks_host
 from spacy_vecmap.pipeline.rnn.search import Rnn
 from spacy_vecmap.saving import container, schema
 
@@ -74,7 +74,7 @@ class VecMap:
         self._matrix: TranslationMatrix | None = None
         self._rnn: Rnn | None = None
         self._annotator: tuple[tuple[Any, ...], Annotator] | None = None
-        self._table: Any = None
+        self._source: LiveSide | None = None
         self._error_handler: Callable[..., Any] = raise_error
         extensions.register(prefix)
 
@@ -89,7 +89,7 @@ class VecMap:
             raise TypeError(
                 f"Expected a trained spacy_vecmap.TranslationMatrix, found {type(matrix)}."
             )
-        self._adopt(matrix, self._source(matrix.translator.source.origin.word_list))
+        self._adopt(matrix, self._read_source(matrix.translator.source.origin.word_list))
 
     def fit(
         self,
@@ -126,9 +126,9 @@ encoding
         >>> nlp.get_pipe("vecmap").fit(sample.german, sample.pairs).pairs_used
         533
         """
-        source = self._source(read_word_list(source_words, encoding))
+        source = self._read_source(read_word_list(source_words, encoding))
         trained = TranslationMatrix(
-            source,
+            source.space(),
             target,
             random_state=random_state,
             method=method,
@@ -139,9 +139,8 @@ encoding
             encoding=encoding,
         )
         report = trained.train(word_pairs)
-        matrix = TranslationMatrix.from_translator(trained.translator)  # let the target's table go
-        matrix.target_lang_vec = target if isinstance(target, str | PathLike) else None
-        self._adopt(matrix, source)
+        name = target if isinstance(target, str | PathLike) else None  # let its table go
+        self._adopt(TranslationMatrix.from_translator(trained.translator, source, name), source)
         return report
 
     def fit_context(self, texts: Iterable[Any] | str | PathLike[str]) -> None:
@@ -226,6 +225,7 @@ encoding
     def get_error_handler(self) -> Callable[..., Any]:
         return self._error_handler
 
+    @checks_host
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
         if self._matrix:
             container.write_folder(Path(path), self._state())
@@ -238,6 +238,7 @@ encoding
         is_unfitted = Path(path).is_dir() and not any(Path(path).iterdir())
         return self if is_unfitted else self._restore(container.read_folder(Path(path)))
 
+    @checks_host
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
         return container.write_bytes(self._state()) if self._matrix else b""
 
@@ -246,7 +247,7 @@ encoding
 
     def __getstate__(self) -> dict[str, Any]:
         saved = self._matrix and self._state(with_answers=False)
-        rebuilt = dict.fromkeys(("_translator", "_matrix", "_rnn", "_annotator", "_table"))
+        rebuilt = dict.fromkeys(("_translator", "_matrix", "_rnn", "_annotator", "_source"))
         return self.__dict__ | rebuilt | {"saved": saved}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -256,12 +257,23 @@ encoding
         if saved:
             self._restore(saved)
 
+    def check_host(self, vocab: Vocab) -> None:
+        """Raise unless this vocab, of a pipeline that sourced the component, has its vectors."""
+        if self._matrix and vocab.vectors is not self.vocab.vectors:
+            translator = self._current()
+            if not vocab.vectors.size:
+                raise ValueError(
+                    f"The {self.name!r} component needs the vectors of {translator.report.source}, "
+                    "and this pipeline has none: set nlp.vocab.vectors to them, or add your other "
+                    "components to that pipeline."
+                )
+            translator.fingerprint.verify(from_vocab(vocab, translator.source.origin.word_list))
+
     def _annotate(self, docs: Sequence[Doc]) -> None:
         annotator, name, vocab = self._ready(), self.prefix + "translations", docs[0].vocab
         if extensions.attached(vocab).get(self.prefix) is not annotator:
-            if vocab.vectors is not self.vocab.vectors and vocab.vectors.size:  # it was sourced
-                order = annotator.translator.source.origin.word_list
-                annotator.translator.fingerprint.verify(from_vocab(vocab, order))
+            if vocab.vectors.size:
+                self.check_host(vocab)
             extensions.attach(vocab, self.prefix, annotator)
         for doc, new in zip(docs, annotator.records(docs, self.name), strict=True):
             old = doc.user_data.get(record.key_of(name), new)
@@ -269,27 +281,27 @@ encoding
                 raise name_clash(old["component"], self.name, self.prefix)
             record.store(doc, name, new)
 
-    def _source(self, word_list: list[str] | None) -> Space:
-        return from_vocab(self.vocab, word_list, self._meta)
+    def _read_source(self, word_list: list[str] | None) -> LiveSide:
+        return LiveSide(
+            self.vocab, from_vocab(self.vocab, word_list, self._meta), word_list=word_list
+        )
 
-    def _adopt(self, matrix: TranslationMatrix, source: Space, rnn: Rnn | None = None) -> None:
-        matrix.translator.fingerprint.verify(source)
-        self._matrix, self._translator = matrix, replace(matrix.translator, source=source)
-        self._rnn, self._table, self._annotator = rnn, self.vocab.vectors.data, None
+    def _adopt(self, matrix: TranslationMatrix, source: LiveSide, rnn: Rnn | None = None) -> None:
+        self._translator = matrix.translator.bound_to(source.space())
+        self._matrix, self._source, self._rnn, self._annotator = matrix, source, rnn, None
         if self.context != "rnn" or rnn:
             self._ready()
 
     def _current(self) -> Translator:
         """The map over this pipeline's vectors, bound anew if either has changed since."""
-        if self._matrix is None or self._translator is None:
+        if self._matrix is None or self._translator is None or self._source is None:
             raise ValueError(
                 f"The {self.name!r} component has no map yet: call fit(target, word_pairs), set "
                 f"its matrix, or give [initialize.components.{self.name}] a target."
             )
         is_same_map = self._matrix.translator.retriever is self._translator.retriever
-        if not is_same_map or self.vocab.vectors.data is not self._table:
-            source = self._source(self._translator.source.origin.word_list)
-            self._adopt(self._matrix, source, self._rnn if is_same_map else None)
+        if not is_same_map or self._source.space() is not self._translator.source:
+            self._adopt(self._matrix, self._source, self._rnn if is_same_map else None)
         return self._translator
 
     def _ready(self) -> Annotator:
@@ -322,10 +334,11 @@ encoding
         return schema.dump(self._translator, with_source=False) | {"rnn": rnn}
 
     def _restore(self, state: schema.State) -> "VecMap":
-        translator = schema.load(state | {"source": None}, self._source)
+        source = self._read_source(state.get("source_words"))
+        translator = schema.load(state | {"source": None}, lambda _: source.space())
         weights = state.get("rnn") and schema.RNN.load(state["rnn"])
         rnn = Rnn(weights, translator.retriever.index) if weights else None
-        self._adopt(TranslationMatrix.from_translator(translator), translator.source, rnn)
+        self._adopt(TranslationMatrix.from_translator(translator, source), source, rnn)
         return self
 
 

@@ -70,7 +70,7 @@ class Reader:
             None if is_literal else self.translator.source.find(*token_forms(token))
             for token, is_literal in zip(keys.values(), literal, strict=True)
         ]
-        answers = self.translator.answers(words, self.depth)
+        answers = self.translator.answers([w.typed if w else "" for w in words], self.depth)
         readings = []
         for text, is_literal, key, word, answer, vector in zip(
             texts, literal, keys, words, answers, self._vectors(words), strict=True

@@ -28,6 +28,14 @@ def _from_1(state: dict[str, Any]) -> dict[str, Any]:
             "output": ranker["output"],
         }
         calibration["weights"] = named(SIGNALS_1, calibration["weights"].T)
+        calibration["borrowed_ceiling"] = calibration["ceiling"]
+    model["fingerprint"]["checksums"] = [model["fingerprint"]["checksum"]]
+    model["dictionary"]["headwords"] = model["dictionary"]["sources"]
+    model["retriever"]["prior"] = 0.0
+    if state["stored"]:
+        state["stored"]["checksums"] = None
+    if state["source"]:
+        state["source"]["ranks"], state["source"]["origin"]["ignores_case"] = None, False
     moved = {name: state.pop(name) for name in ("settings", "report", "stored")}
     return state | {"translator": model | moved}
 

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from spacy_vecmap.inputs.fingerprint import Fingerprint
 from spacy_vecmap.inputs.skipped import Skipped
-from spacy_vecmap.inputs.space import Fingerprint, Origin, Space
+from spacy_vecmap.inputs.space import Origin, Space
 from spacy_vecmap.inputs.subwords import Subwords
 from spacy_vecmap.model.evaluation import Evaluation, Threshold
 from spacy_vecmap.model.features import NAMES
@@ -93,10 +94,10 @@ REPORT = record(
 TRANSLATOR = record(
     Translator,
     "id translation_matrix",
-    fingerprint=record(Fingerprint, "name keys checksum"),
+    fingerprint=record(Fingerprint, "name keys checksums"),
     retriever=record(
         Retriever,
-        "approximate",
+        "approximate prior",
         linear=record(LinearMap, "", source=PROJECTION, target=PROJECTION),
         index=INDEX,
         reference=INDEX,
@@ -109,19 +110,21 @@ TRANSLATOR = record(
         Reranker,
         "reference",
         ranker=record(Ranker, "endings", network=network(NAMES)),
-        calibration=record(Calibration, "ceiling", weights=by_name(SIGNALS, axis=1)),
+        calibration=record(
+            Calibration, "ceiling borrowed_ceiling", weights=by_name(SIGNALS, axis=1)
+        ),
     ),
-    dictionary=record(Dictionary, "sources targets rows score"),
+    dictionary=record(Dictionary, "sources headwords targets rows score"),
     settings=record(Settings, "method retrieval max_candidates seed"),
     report=REPORT,
-    stored=record(StoredAnswers, "keys", ranked=NEIGHBOURS),
+    stored=record(StoredAnswers, "keys checksums", ranked=NEIGHBOURS),
 )
 RNN_ARRAYS = "mean whitening log_frequency input recurrent bias output"
 RNN = Part(*[lambda arrays: {name: arrays[name] for name in RNN_ARRAYS.split()}] * 2)
 SPACE = record(
     Space,
-    "keys table rows",
-    origin=record(Origin, "name language is_pipeline by_frequency word_list"),
+    "keys table rows ranks",
+    origin=record(Origin, "name language is_pipeline by_frequency word_list ignores_case"),
     subwords=record(Subwords, "kind buckets settings"),
 )
 
@@ -129,7 +132,7 @@ SPACE = record(
 def dump(translator: Translator, with_source: bool) -> State:
     """Inside a pipeline the vocab has the source's vectors, and only their order is saved."""
     # The table is the user's own. Changed since the fit, it would make a map that never loads.
-    translator.fingerprint.verify(source := translator.source)
+    translator = translator.bound_to(source := translator.source)
     if with_source:
         return {"translator": TRANSLATOR.dump(translator), "source": SPACE.dump(source)}
     return {"translator": TRANSLATOR.dump(translator), "source_words": source.origin.word_list}
@@ -140,5 +143,4 @@ def load(state: State, read_source: Callable[[list[str] | None], Space]) -> Tran
     saved = state.get("source")
     source = SPACE.load(saved) if saved else read_source(state.get("source_words"))
     translator: Translator = TRANSLATOR.load(state["translator"], source=source)
-    translator.fingerprint.verify(source)
-    return translator
+    return translator.bound_to(source)

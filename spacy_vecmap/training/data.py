@@ -51,6 +51,7 @@ class TrainingData:
         has_enough = own.sum() >= min(MIN_OWN_PAIRS, len(own) / 2)
         self.pairs = self.all_pairs[own] if has_enough else self.all_pairs
         """Those that train the map: borrowed vectors make noisy pairs."""
+        self.are_same_keys = sum(fold(a.key) == fold(b.key) for a, b in pairs) > 0.9 * len(pairs)
 
     @cached_property
     def reference_spellings(self) -> np.ndarray:

@@ -1,20 +1,22 @@
 """The whole fit: choose a map on held-out pairs, fit it on all, then learn to rank and score."""
 
-import hashlib
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from spacy_vecmap.inputs.matching import Matches, shared_keys
+from spacy_vecmap.inputs.fingerprint import Fingerprint
+from spacy_vecmap.inputs.matching import SHARED_AMONG, Matches, shared_keys
 from spacy_vecmap.inputs.progress import progress
-from spacy_vecmap.inputs.space import Fingerprint, Space
+from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation
+from spacy_vecmap.model.rebinding import identify
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.retrieval import SHORTCUT_FROM
 from spacy_vecmap.model.settings import Settings
 from spacy_vecmap.model.translator import Translator
-from spacy_vecmap.model.vocabulary import NO_ROW, Dictionary, TargetVocab, select_candidates
+from spacy_vecmap.model.variants import Variants
+from spacy_vecmap.model.vocabulary import Dictionary, TargetVocab, select_candidates
 from spacy_vecmap.numerics.structure import seeds_from_structure
 from spacy_vecmap.training import report
 from spacy_vecmap.training.data import Fold, TrainingData
@@ -44,7 +46,8 @@ class Choice(NamedTuple):
 def fit(source: Space, target: Space, given: Matches | None, settings: Settings) -> Translator:
     _check_sides(source, target, given)
     retrieval = "reranked" if settings.retrieval == "auto" else settings.retrieval
-    matches, method, seed = given or shared_keys(source, target), settings.method, settings.seed
+    matches = _as_meant(given, source, target) if given else shared_keys(source, target)
+    method, seed = settings.method, settings.seed
     with progress(None, "Fitting", 4) as bar:
         data = TrainingData(source, target, matches.pairs)
         choice = (_from_dictionary if given else _from_shared_keys)(data, method, seed)
@@ -81,16 +84,18 @@ def fit(source: Space, target: Space, given: Matches | None, settings: Settings)
     skipped = dict(matches.skipped)
     for side, space in (("source", source), ("target", target)):
         skipped |= {f"{side} {reason}": entry for reason, entry in space.skipped.items()}
-    identity = w.tobytes() + shortlister.retriever.index.head[:64].tobytes() + retrieval.encode()
+    dictionary = _dictionary(matches, source, target, shortlister.vocab)
+    if report.is_at_chance(held_out, len(selection)):  # its lines are likely out of step
+        dictionary = replace(dictionary, score=UNTRUSTED)
     return Translator(
-        id=hashlib.sha256(identity).hexdigest()[:16],
+        id=identify(w, shortlister.retriever, retrieval),
         source=source,
-        fingerprint=Fingerprint.of(source, data.source_words.keys),
+        fingerprint=Fingerprint.of(source),
         translation_matrix=w,
         retriever=shortlister.retriever,
         vocab=shortlister.vocab,
         reranker=reranker,
-        dictionary=_dictionary(given, target, shortlister.vocab, held_out),
+        dictionary=dictionary,
         settings=settings,
         report=FitReport(
             source=source.origin.name,
@@ -143,7 +148,8 @@ def _from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
         are_useful = best_closed_form(data, "procrustes", folds)[1] >= min(0.5, 0.02 + 2 * chance)
     if not are_useful:
         return _from_structure(data, method, seed)
-    if mostly_shared:
+    # Self-learning pairs only frequent words, so it could not stand in for rare ones.
+    if mostly_shared or np.median(data.pairs.max(axis=1)) >= SHARED_AMONG:
         return _from_dictionary(data, method, seed)._replace(started_from="shared keys")
     config = replace(best_closed_form(data, method, folds)[0], known=data.pairs[:0])
     config = self_trained(data, config, data.pairs, [], seed)
@@ -172,17 +178,21 @@ def _evaluate(
     return Evaluation.of(right, found.scores[fold.fair, 0], len(right), calibrated=False)
 
 
-def _dictionary(
-    given: Matches | None, target: Space, vocab: TargetVocab, held_out: Evaluation | None
-) -> Dictionary:
-    pairs = given.pairs if given else []
-    rows = [vocab.lexicon.positions.get(target.owner(right), NO_ROW) for _, right in pairs]
-    targets = [right.key for _, right in pairs]
-    if given and not given.is_cased:  # show hund as Hund
-        targets = [
-            key if row == NO_ROW or key != vocab.keys[row] else vocab.keys[vocab.canonical[row]]
-            for key, row in zip(targets, rows, strict=True)
-        ]
-    # Pairs that a map cannot learn from are likely out of step with each other.
-    score = UNTRUSTED if report.is_at_chance(held_out, len(vocab.keys)) else 1.0
-    return Dictionary([left.key for left, _ in pairs], targets, np.array(rows, np.int32), score)
+def _as_meant(given: Matches, source: Space, target: Space) -> Matches:
+    """With each slip of case, such as tisch, taken for the word that it stands for."""
+    left, right = Variants(source), Variants(target)
+    entries = [(p, a and left.meant(a), b and right.meant(b)) for p, a, b in given.entries]
+    pairs = {(a.key, b.key): (a, b) for _, a, b in entries if a and b}
+    return Matches(list(pairs.values()), given.skipped, entries)
+
+
+def _dictionary(given: Matches, source: Space, target: Space, vocab: TargetVocab) -> Dictionary:
+    """Pairs that could not train the map, for want of a vector, are entries all the same."""
+    variants, entries = Variants(source), given.entries
+    return Dictionary(
+        sources=[pair[0] if not a or isinstance(a.key, str) else a.key for pair, a, _ in entries],
+        headwords=[variants.usual(a).key if a else pair[0] for pair, a, _ in entries],
+        targets=[b.typed if b else pair[1] for pair, _, b in entries],
+        rows=vocab.rows_of([b for _, _, b in entries], target),
+        score=1.0,
+    )

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation, calibration_error
 from spacy_vecmap.model.features import ENDING_SLOTS, NAMES, Features
-from spacy_vecmap.model.reranker import Calibration, Ranker, Reranker
+from spacy_vecmap.model.reranker import SIGNALS, Calibration, Ranker, Reranker
 from spacy_vecmap.numerics.network import Network, listwise_loss, sigmoid
 from spacy_vecmap.numerics.threads import one_thread, thread_map
 from spacy_vecmap.training.data import FOLDS, Fold, gain
@@ -126,7 +126,9 @@ def calibrate(signals: np.ndarray, valid: np.ndarray, right: np.ndarray) -> Cali
     ]
     # A few successes cannot vouch for a high score, and the folds' maps share most of their pairs.
     hits = int(right[:, 0].sum()) / FOLDS
-    return Calibration(np.array(weights, np.float32), (hits + 1) / (hits + 3))
+    borrowed = float(signals[right[:, 0], 0, SIGNALS.index("borrowed")].sum()) / FOLDS
+    ceilings = (hits + 1) / (hits + 3), (borrowed + 0.3) / (borrowed + 3)  # one in ten, untested
+    return Calibration(np.array(weights, np.float32), *ceilings)
 
 
 def _calibrate_on_induced(shortlister: Shortlister, seed: int) -> Calibration:
@@ -134,7 +136,7 @@ def _calibrate_on_induced(shortlister: Shortlister, seed: int) -> Calibration:
     data, config = shortlister.data, shortlister.config
     partner = dict(config.induced.tolist())
     if len(partner) < 8:
-        return Calibration(CAUTIOUS, 1 / 3)
+        return Calibration(CAUTIOUS, 1 / 3, 0.1)
     rows = np.random.default_rng(seed).permutation(max(partner) + 1)[: min(750, len(partner) // 4)]
     fold = data.fold(np.array([(row, partner.get(row, 0)) for row in rows.tolist()]))
     answers = [a if row in partner else set() for row, a in zip(rows, fold.answers, strict=True)]
@@ -155,4 +157,6 @@ def _logistic(x: np.ndarray, y: np.ndarray, prior: np.ndarray) -> np.ndarray:
 def _minimise(objective: Objective, start: np.ndarray) -> np.ndarray:
     with one_thread():  # or NumPy's and SciPy's BLAS threads spin against each other
         options = {"maxiter": ITERATIONS}
-        return minimize(objective, start.astype(float), jac=True, method="L-BFGS-B", options=options).x
+        return minimize(
+            objective, start.astype(float), jac=True, method="L-BFGS-B", options=options
+        ).x

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spacy_vecmap.inputs.space import Selection
-from spacy_vecmap.model.features import Features
+from spacy_vecmap.model.features import GEOMETRY, NAMES, Features
 from spacy_vecmap.model.retrieval import SHORTLIST, Retriever
 from spacy_vecmap.model.vocabulary import TargetVocab
 from spacy_vecmap.numerics.linear import LinearMap
@@ -64,6 +64,10 @@ class Shortlister:
         retriever, reference = self.retriever_of(linear), self.data.reference_spellings
         shortlist = retriever.shortlist(fold.words, self.vocab, SHORTLIST)
         features = Features.of(shortlist, retriever.index, self.vocab, reference)
+        if self.data.are_same_keys and len(self.config.known):
+            # Two versions of one vocabulary: spelling and rank would give every answer away.
+            values = features.values * np.isin(NAMES, (*GEOMETRY, "borrowed"))
+            features = replace(features, values=values, endings=0 * features.endings)
         right = fold.label(shortlist.rows, self.vocab.keys) & features.valid
         return LabelledShortlists(features, right)
 

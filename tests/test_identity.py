@@ -1,0 +1,127 @@
+"""A key as typed, its case variants and the row that they share are three things."""
+
+import numpy as np
+import pytest
+import spacy
+from planted import accuracy, firsts, keyed, pipeline, plant
+from spacy.vectors import Vectors
+
+from spacy_vecmap import TranslationMatrix
+from spacy_vecmap.inputs.subwords import Subwords
+
+
+def entries(matrix, word):
+    return [key for key, score in matrix.candidates(word, 20)[word] if score == 1]
+
+
+def test_forms_that_share_a_row_keep_their_own_entries():
+    world = plant(named=[("us", "uns"), ("america", "USA")])
+    english = pipeline([*world.words, "US", "Us"], world.x, [*range(400), 0, 0])
+    matrix = TranslationMatrix(english, world.target, [*world.pairs, ("US", "USA")])
+    assert (entries(matrix, "us"), entries(matrix, "US")) == (["uns"], ["USA"])
+    assert "uns" in entries(matrix, "Us")
+    assert sorted(entries(matrix.reverse(), "USA")) == ["US", "america"]
+    assert entries(matrix.reverse(), "uns") == ["us"]
+
+
+@pytest.fixture(scope="module")
+def german():
+    """Nouns with a rare slip in lower case, and two common words that differ only in case."""
+    world = plant(1000, named=[("eat", "essen"), ("food", "Essen"), ("table", "Tisch")])
+    world.partners[3:100] = [word.title() for word in world.partners[3:100]]
+    world.partners[900:998] = [word.lower() for word in world.partners[2:100]]
+    world.z[900:998] = world.z[2:100] + 0.5 * world.z[900:998]
+    return world, [(a, b.lower()) for a, b in world.pairs[:900] if b != "Essen"]
+
+
+@pytest.mark.parametrize("limit", [None, 500])
+@pytest.mark.parametrize("capitalised", [0, 21])
+def test_a_slip_of_case_is_decided_for_each_entry(german, limit, capitalised):
+    world, pairs = german
+    pairs = pairs + world.pairs[100 - capitalised : 100]
+    matrix = TranslationMatrix(world.source, world.target, pairs, max_candidates=limit)
+    found = matrix.translate(world.words[:100], 20)
+    assert [words[0] for words in found.values()] == world.partners[:100]
+    assert "tisch" not in found["table"] and entries(matrix, "table") == ["Tisch"]
+
+
+def test_a_lower_case_source_serves_its_usual_spelling(german):
+    world, pairs = german
+    matrix = TranslationMatrix(world.target, world.source, [(b, a) for a, b in pairs])
+    assert entries(matrix, "Tisch") == entries(matrix, "tisch") == ["table"]
+    assert (entries(matrix, "essen"), entries(matrix, "Essen")) == (["eat"], [])
+
+
+def test_a_pair_without_vectors_is_still_an_entry(world, tmp_path):
+    pairs = [*world.train, ("Frobnicator", "Gerät"), ("dog", "Wauwau")]
+    TranslationMatrix(world.source, world.target, pairs).save(tmp_path)
+    assert TranslationMatrix.load(tmp_path).translate(["frobnicator", "dog"], 2) == {
+        "frobnicator": ["Gerät"],
+        "dog": ["Wauwau", "Hund"],
+    }
+
+
+def test_in_two_versions_of_one_vocabulary_spelling_is_no_evidence():
+    world = plant(1000, noise=0.3)
+    world.z[[500, 700]] = world.z[[700, 500]]
+    (matrix := TranslationMatrix(world.source, keyed(world.words, world.z))).train()
+    a, b = world.words[500], world.words[700]
+    assert matrix.translate([a, b], 1) == {a: [b], b: [a]}
+
+
+def test_shared_keys_count_however_rare():
+    world = plant(3000)
+    filler = np.random.default_rng(1).normal(size=(2, 20_000, 16))
+    source = keyed([*range(20_000), *world.words], np.vstack([filler[0], world.x]))
+    names = world.words[:2000] + world.partners[2000:]
+    target = keyed([*range(-20_000, 0), *names], np.vstack([filler[1], world.z]))
+    (matrix := TranslationMatrix(source, target, method="whitened")).train()
+    assert (matrix.report.started_from, matrix.report.pairs_used) == ("shared keys", 2000)
+    assert accuracy(matrix, world.pairs[2000:]) > 0.98
+
+
+def test_borrowed_words_score_low_even_if_no_pair_has_one(world):
+    nlp = pipeline(world.words, world.x[:300], [*range(300), *range(100)])
+    found = TranslationMatrix(nlp, world.target, world.pairs[:300]).candidates(world.words[300:])
+    assert max(candidates[0].score for candidates in found.values()) < 0.15
+
+
+def floret(language):
+    nlp, buckets = spacy.blank(language), np.random.default_rng(0).normal(size=(5000, 16))
+    nlp.vocab.vectors = Vectors(
+        strings=nlp.vocab.strings, data=buckets.astype("f"), mode="floret", minn=3, maxn=4
+    )
+    return nlp
+
+
+def lowered(words, vectors):
+    nlp = spacy.blank("sv")
+    keys = list(map(nlp.vocab.strings.add, words))
+    nlp.vocab.vectors = Vectors(strings=nlp.vocab.strings, data=vectors, keys=keys, attr="LOWER")
+    return nlp
+
+
+@pytest.mark.parametrize("kind", ["floret", "LOWER"])
+def test_tables_that_take_any_case(kind):
+    world = plant(named=[("Sweden", "sverige"), ("unused", "Sverige")])
+    words = [word for word in world.partners if word.islower()]
+    nlp = floret("sv") if kind == "floret" else lowered(world.partners, world.z)
+    english = keyed(world.words, np.array([nlp.vocab.get_vector(w) for w in world.partners]))
+    pairs = [("Sweden", "Sverige"), *world.pairs[2:]]
+    matrix = TranslationMatrix(english, nlp, pairs, target_words=words)
+    assert entries(matrix, "Sweden") == ["Sverige"]
+
+    pipe = nlp.add_pipe("vecmap")
+    pipe.fit(english, [(b, a) for a, b in pairs], source_words=words)
+    for token in nlp("Sverige sverige"):
+        assert np.allclose(token._.mapped_vector, pipe.matrix.transform(token.vector), atol=1e-5)
+
+
+def test_a_floret_pipeline_loads_where_its_sums_round_otherwise(world, tmp_path, monkeypatch):
+    nlp, words = floret("sv"), world.words[12:]
+    other = keyed(world.partners[12:], np.array([nlp.vocab.get_vector(word) for word in words]))
+    nlp.add_pipe("vecmap").fit(other, world.pairs[20:], source_words=words)
+    nlp.to_disk(tmp_path)
+    compose = Subwords.__call__
+    monkeypatch.setattr(Subwords, "__call__", lambda *given: np.nextafter(compose(*given), 9))
+    assert firsts(spacy.load(tmp_path)(words[0])) == [world.partners[12]]
