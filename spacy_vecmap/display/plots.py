@@ -68,7 +68,10 @@ def plot_spaces(matrix: TranslationMatrix, pairs: WordPairs) -> Figure:
             f"these {len(given):,} are known: choose other pairs."
         )
     sources, targets, vectors, rows = zip(*known, strict=True)
-    raw, shared = np.array(vectors), retriever.index.vectors(np.array(rows))
+    raw, shared = (
+        np.array(vectors),
+        retriever.index.vectors(translator.vocab.aliases.vector_rows(np.array(rows))),
+    )
     x, z = (
         _pca(unit(raw)),
         _pca(unit(shared @ np.linalg.pinv(retriever.linear.target.matrix, 1e-3))),

@@ -75,7 +75,8 @@ def refuse_swapped(pairs: list[Pair], source: Lexicon, target: Lexicon) -> None:
 def shared_keys(source: Space, target: Space) -> Matches:
     """Keys that are spelt the same on both sides: names, numerals, product codes.
 
-    The frequent ones, unless those are too few to fit a map on.
+    The frequent ones, unless those are too few to fit a map on. But between two languages, a rare
+    shared key is only a quotation.
     """
 
     def among(keys: list[Key]) -> Iterator[tuple[Word, Word]]:
@@ -89,6 +90,7 @@ def shared_keys(source: Space, target: Space) -> Matches:
         for left, right in among(source.words(SHARED_AMONG))
         if right.rank < SHARED_AMONG or not target.origin.by_frequency
     ]
-    if len(frequent) >= source.width:
+    languages = {source.origin.language, target.origin.language} - {None}
+    if len(frequent) >= source.width or len(languages) == 2:
         return Matches(frequent, Tally())
     return Matches(list(islice(among(source.words()), SHARED_AMONG)), Tally())

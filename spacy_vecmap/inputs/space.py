@@ -98,8 +98,8 @@ class Space:
         np.minimum.at(first, rows, np.arange(len(keys)))
         self._owner_of_row = first
         self._owners = np.sort(first[first < len(keys)])
-        self._rank_of_row = np.zeros(len(table), int)
-        self._rank_of_row[rows[self._owners]] = np.arange(len(self._owners))
+        self.rank_of_row = np.zeros(len(table), int)
+        self.rank_of_row[rows[self._owners]] = np.arange(len(self._owners))
 
     def __len__(self) -> int:
         return len(self._owners)
@@ -116,7 +116,7 @@ class Space:
         key, owner = self.keys[position], self.keys[self._owner_of_row[row]]
         vector = self.table[row].astype(np.float32, copy=False)
         borrowed = key != owner and fold(key) != fold(owner)
-        rank = position if borrowed else self._rank_of_row.item(row)
+        rank = position if borrowed else self.rank_of_row.item(row)
         rank = rank if self.ranks is None else self.ranks.item(position)
         return Word(key if borrowed else owner, key, vector, rank, borrowed)
 
@@ -206,6 +206,22 @@ class Selection:
     def word(self, position: int) -> Word:
         key = self.keys[position]
         return self._further.get(key) or self.space.own(key)
+
+    def aliases(self, limit: int | None) -> dict[Key, int]:
+        """Keys that borrow these words' vectors, each with its lender's position.
+
+        They fill the selection up to `limit`, the most frequent first and in one case only.
+        """
+        space, room = self.space, None if limit is None else max(limit - len(self), 0)
+        if room == 0 or len(space.keys) == len(space):
+            return {}
+        lenders, seen = space.rank_of_row[space.rows].tolist(), set(map(fold, self.keys))
+        found: dict[Key, int] = {}
+        for key, lender in zip(space.keys, lenders, strict=True):
+            if lender < self.count and (folded := fold(key)) not in seen and len(found) != room:
+                seen.add(folded)
+                found[key] = lender
+        return found
 
     def vectors(self, positions: np.ndarray) -> np.ndarray:
         vectors = self.space.vectors(np.minimum(positions, self.count - 1))

@@ -1,14 +1,17 @@
 """spaCy's vector tables as spaces."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from spacy.attrs import LOWER, NORM
 from spacy.language import Language
+from spacy.util import load_config, load_model_from_config
 from spacy.vocab import Vocab
 
 from spacy_vecmap.inputs.frequency import common_words, in_frequency_order
@@ -80,3 +83,20 @@ def from_vocab(
     origin = replace(origin, ignores_case=vectors.attr in (LOWER, NORM))
     keys, rows, origin = in_frequency_order(named, rows, origin, word_list)
     return Space(keys, table, rows, origin=origin)
+
+
+def load_tagger(side: object) -> Language | None:
+    """The side's pipeline, for tagging single words, or None if the side is no pipeline.
+
+    That takes no tokenizer, so its packages are not needed, and a lemmatizer's may be missing.
+    """
+    if not isinstance(side, str | PathLike) or Path(side).is_file():
+        return side if isinstance(side, Language) else None
+    folder, unused = find_pipeline(Path(side)), ["tokenizer", "parser", "senter", "ner", "vecmap"]
+    config = load_config(folder / "config.cfg")
+    config["nlp"]["tokenizer"] = {"@tokenizers": "spacy.Tokenizer.v1"}
+    for excluded in (unused, [*unused, "lemmatizer"]):
+        with suppress(ImportError):
+            nlp = load_model_from_config(config, exclude=excluded, auto_fill=True)
+            return nlp.from_disk(folder, exclude=excluded)
+    return None

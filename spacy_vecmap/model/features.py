@@ -25,11 +25,18 @@ from spacy_vecmap.model.vocabulary import (
 from spacy_vecmap.numerics.index import Index
 from spacy_vecmap.numerics.search import csls
 
-GEOMETRY = ("cosine", "hubness", "behind_best", "place", "margin", "lead", "typical")
+GEOMETRY = ("cosine", "hubness", "behind_best", "place", "margin", "lead", "typical", "detail")
 RIVALRY = ("like_rival", "rival_like_source")
-FREQUENCY = ("rarity", "source_rarity", "rarity_gap", "much_rarer", "much_commoner")
+FREQUENCY = (
+    "rarity",
+    "source_rarity",
+    "rarity_gap",
+    "much_rarer",
+    "much_commoner",
+    "lender_rarity",
+)
 SPELLING = ("edit", "close_edit", "jaro_winkler", "identical", "length_gap", "length", "stem")
-SHAPE = ("capital", "alphabetic", "ascii", "borrowed")
+SHAPE = ("capital", "alphabetic", "ascii", "borrowed", "alias")
 NAMES = GEOMETRY + RIVALRY + FREQUENCY + SPELLING + SHAPE
 
 ENDING_PAIRS = ((0, 1), (0, 2), (0, 3), (1, 1), (2, 2), (3, 3), (1, 2), (2, 1), (3, 2))
@@ -52,9 +59,13 @@ class Features:
         cls, shortlist: Shortlist, index: Index, vocab: TargetVocab, reference: np.ndarray
     ) -> "Features":
         """`reference` holds the transliterated spellings of the frequent source words."""
-        words, cosine, rivals = shortlist.words, shortlist.cosines, shortlist.rivals
-        source = Spellings.of([word.key for word in words])[np.arange(len(words))[:, None]]
+        words, rivals, indexed = shortlist.words, shortlist.rivals, shortlist.indexed
+        source = shortlist.spellings[np.arange(len(words))[:, None]]
         target = vocab.spellings[shortlist.rows]
+        # A query, and its weak dimensions alone: they tell a word's forms apart.
+        queries, width = shortlist.queries, shortlist.queries.shape[1]
+        cosine = index.products(queries, indexed)
+        detail = index.products(queries * (np.arange(width) > width // 3), indexed)
         valid = shortlist.valid & ~(target.has(JUNK) | (target.has(SYMBOL) & ~source.has(SYMBOL)))
 
         corrected = np.where(valid, csls(cosine, rivals.hubness), np.float32(-2))
@@ -78,7 +89,10 @@ class Features:
             "place": np.log1p(np.argsort(order, axis=1).astype(np.float32)),
             "margin": margin,
             "lead": np.maximum(margin, 0),
-            "typical": _typicality(index, shortlist.rows, leaders, weights),
+            "detail": detail - np.where(valid, detail, -1).max(axis=1, keepdims=True),
+            "alias": shortlist.rows != indexed,
+            "lender_rarity": np.log(indexed.astype(np.float32) + 20),
+            "typical": _typicality(index, indexed, leaders, weights),
             "stem": _stem_support(target, leaders, weights),
             "borrowed": np.array([word.borrowed for word in words])[:, None],
             **_frequency(shortlist),

@@ -35,14 +35,15 @@ def with_target(translator: Translator, target: Space) -> Translator:
     _check_width(target, translator.translation_matrix.shape[1])
     if words := _shared(target, positions):
         vectors = old.linear.target(np.array([word.vector for word in words]))
-        rows = np.array([positions[word.typed] for word in words])
+        rows = translator.vocab.aliases.vector_rows(np.array([positions[w.typed] for w in words]))
         _check_same_space("target", list(vectors), list(old.index.vectors(rows)))
 
     source, entries = Selection(translator.source, REFERENCE), translator.dictionary
     answers = [target.find(key) for key in entries.targets]
     limit = translator.settings.max_candidates
     selection = select_candidates(target, limit, list(filter(None, answers)))
-    vocab, reranker = TargetVocab.of(selection), translator.reranker
+    reranker = translator.reranker
+    vocab = TargetVocab.of(selection, limit if reranker else 0)
     retrieval = translator.report.retrieval
     return replace(
         translator,
@@ -51,6 +52,7 @@ def with_target(translator: Translator, target: Space) -> Translator:
         reranker=reranker and replace(reranker, reference=Spellings.of(source.keys).latin),
         dictionary=entries.among(answers, vocab.rows_of(answers, target)),
         stored=None,
+        morphology=None,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spacy_vecmap.inputs.space import Selection, Word
-from spacy_vecmap.model.vocabulary import TargetVocab
+from spacy_vecmap.model.vocabulary import NO_ROW, Spellings, TargetVocab
 from spacy_vecmap.numerics.index import BLOCK, WIDTHS, Index, on_grid
 from spacy_vecmap.numerics.linear import LinearMap
 from spacy_vecmap.numerics.search import CSLS_NEIGHBOURS, Neighbours, csls
@@ -26,9 +26,11 @@ class Shortlist:
     """n source words with k candidates each."""
 
     words: Sequence[Word]
-    rows: np.ndarray  # (n, k)
+    spellings: Spellings  # (n,)
+    queries: np.ndarray  # (n, shared)
+    rows: np.ndarray  # (n, k) in the vocab
+    indexed: np.ndarray  # (n, k) in the index, which differs for an alias
     valid: np.ndarray  # (n, k): false for padding and repeats
-    cosines: np.ndarray  # (n, k)
     rivals: Neighbours  # (n, k, depth): the frequent source words nearest to each candidate
 
 
@@ -101,23 +103,29 @@ class Retriever:
         return near.best(cosines - nearer, k)
 
     def shortlist(self, words: Sequence[Word], vocab: TargetVocab, k: int) -> Shortlist:
-        """The k nearest candidates, and those spelt like the word wherever they lie."""
+        """The k nearest candidates, their likeliest aliases, and those spelt like the word."""
         queries = self.project(np.array([word.vector for word in words]))
-        nearest = self.index.search(queries, k).rows
-        alike = np.full((len(words), SAME_SPELLING), -1)
-        for places, word in zip(alike, words, strict=True):
-            variants = sorted(vocab.lexicon.variants(word.key))[:SAME_SPELLING]
+        near, keys = self.index.search(queries, k), [word.key for word in words]
+        rows, spellings = near.rows, Spellings.of(keys)
+        if len(vocab.aliases.owners):
+            aliases = vocab.aliases.likeliest(
+                rows, near.scores, spellings.latin, vocab.spellings.latin
+            )
+            rows = np.hstack([rows, aliases])
+        alike = np.full((len(words), SAME_SPELLING), NO_ROW)
+        for places, key in zip(alike, keys, strict=True):
+            variants = sorted(vocab.lexicon.variants(key))[:SAME_SPELLING]
             places[: len(variants)] = variants
-        is_new = (alike >= 0) & (alike < len(self.index))
-        is_new &= ~(alike[:, :, None] == nearest[:, None]).any(axis=2)
-        rows = np.hstack([nearest, np.where(is_new, alike, 0)])
-        valid = np.hstack([np.ones(nearest.shape, bool), is_new])
-        cosines = self.index.products(queries, rows)
+        alike[(alike[:, :, None] == rows[:, None]).any(axis=2)] = NO_ROW
+        rows = np.hstack([rows, alike])
+        indexed = vocab.aliases.vector_rows(rows)
+        valid = (rows != NO_ROW) & (indexed < len(self.index))
+        rows, indexed = rows * valid, indexed * valid
         if self.rivals:
-            rivals = Neighbours(self.rivals.rows[rows], self.rivals.scores[rows])
+            rivals = Neighbours(self.rivals.rows[indexed], self.rivals.scores[indexed])
         else:
-            rivals = self._rivals(rows, RIVALS)
-        return Shortlist(words, rows, valid, cosines, rivals)
+            rivals = self._rivals(indexed, RIVALS)
+        return Shortlist(words, spellings, queries, rows, indexed, valid, rivals)
 
     def _rivals(self, rows: np.ndarray, depth: int) -> Neighbours:
         """(*rows.shape, depth): the reference words nearest to each of these candidates."""

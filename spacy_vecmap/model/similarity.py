@@ -39,7 +39,7 @@ def similarity(
     def in_target(forms: list[tuple[Key, ...]]) -> tuple[np.ndarray, np.ndarray]:
         found = ((lexicon.find(key) for key in form) for form in forms)
         rows = np.array([next((row for row in rows if row is not None), -1) for rows in found])
-        return rows, retriever.index.vectors(rows)
+        return rows, retriever.index.vectors(translator.vocab.aliases.vector_rows(rows))
 
     common = [
         index.vectors(slice(COMMON_WORDS)) for index in (retriever.reference, retriever.index)

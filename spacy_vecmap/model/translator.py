@@ -14,6 +14,7 @@ from spacy_vecmap.inputs.lexicon import Key, fold
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.space import Space, Word
 from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation, label
+from spacy_vecmap.model.morphology import Morphology
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.reranker import Reranker
 from spacy_vecmap.model.retrieval import SHORTLIST, Retriever
@@ -104,6 +105,7 @@ class Translator:
     settings: Settings
     report: FitReport
     stored: StoredAnswers | None = None
+    morphology: Morphology | None = None
 
     @cached_property
     def variants(self) -> Variants:
@@ -126,7 +128,7 @@ class Translator:
         """As `rank`, but each distinct word is searched once, and only if it is not stored."""
         distinct = {word.key: word for word in words if word}
         places = {key: place for place, key in enumerate(distinct)}
-        width = min(max(k, STORED_DEPTH), len(self.vocab.keys))
+        width = min(max(k, STORED_DEPTH), len(self.retriever.index))
         rows = np.full((len(distinct) + 1, width), NO_ROW)  # the last is for unknown words
         scores, fresh = np.zeros(rows.shape, np.float32), list(distinct.values())
         if self.stored and k <= STORED_DEPTH:

@@ -11,6 +11,7 @@ from anyascii import anyascii
 
 from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold
 from spacy_vecmap.inputs.space import Selection, Space, Word
+from spacy_vecmap.model.aliases import Aliases
 from spacy_vecmap.model.variants import Variants
 from spacy_vecmap.numerics.index import BLOCK
 
@@ -60,12 +61,15 @@ def _flags(word: str) -> int:
     return flags + JUNK * is_junk + SYMBOL * (not any(map(str.isalnum, word)))
 
 
+def _limit(target: Space, limit: int | None) -> int | None:
+    is_capped = limit is None and target.origin.is_pipeline and target.origin.by_frequency
+    return PIPELINE_CANDIDATES if is_capped else limit
+
+
 def select_candidates(target: Space, limit: int | None, wanted: Sequence[Word] = ()) -> Selection:
     """The most frequent words, and those of the wanted ones that are single, real words."""
-    if limit is None and target.origin.is_pipeline and target.origin.by_frequency:
-        limit = PIPELINE_CANDIDATES
     own = [w for w in wanted if not w.borrowed and (w.rank < len(target) or " " not in str(w.key))]
-    return Selection(target, limit, own)
+    return Selection(target, _limit(target, limit), own)
 
 
 @dataclass(frozen=True)
@@ -76,15 +80,19 @@ class TargetVocab:
     spellings: Spellings
     canonical: np.ndarray
     """For each word, the row of its most frequent case variant of like meaning: mostly its own."""
+    aliases: Aliases
     language: str | None
 
     @classmethod
-    def of(cls, selection: Selection) -> "TargetVocab":
-        space, keys, spellings = selection.space, selection.keys, Spellings.of(selection.keys)
+    def of(cls, selection: Selection, limit: int | None = 0) -> "TargetVocab":
+        """The selection's words, and then aliases of them, up to `limit` words in all."""
+        space, borrowed = selection.space, selection.aliases(_limit(selection.space, limit))
+        keys = [*selection.keys, *borrowed]
+        spellings = Spellings.of(keys)
         positions = dict(zip(keys, range(selection.count), strict=False))
         pairs = [
             sorted((row, positions[form]))
-            for row in np.flatnonzero(spellings.has(CAPITAL)).tolist()
+            for row in np.flatnonzero(spellings.has(CAPITAL)[: len(selection)]).tolist()
             for form in {str(keys[row]).lower(), str(keys[row]).title()} - {keys[row]}
             if form in positions
         ]
@@ -93,16 +101,18 @@ class TargetVocab:
             rows = np.array(pairs[start : start + BLOCK]).T
             alike = variants.mean_the_same(np.array(list(map(selection.vectors, rows))), rows)
             np.minimum.at(canonical, rows[1, alike], rows[0, alike])
-        return cls(keys, spellings, canonical[canonical], space.origin.language)
+        aliases = Aliases(len(selection), np.fromiter(borrowed.values(), np.int32))
+        return cls(keys, spellings, canonical[canonical], aliases, space.origin.language)
 
     @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon(self.keys)
 
     def rows_of(self, words: Sequence[Word | None], target: Space) -> np.ndarray:
-        """For each word of the target, the candidate whose vector it has, or NO_ROW."""
+        """For each word of the target, its own row, or that of its vector, or NO_ROW."""
         find = self.lexicon.positions.get
-        return np.array([find(target.owner(w), NO_ROW) if w else NO_ROW for w in words], np.int32)
+        rows = (find(w.key, find(target.owner(w), NO_ROW)) if w else NO_ROW for w in words)
+        return np.fromiter(rows, np.int32)
 
 
 @dataclass(frozen=True)
@@ -115,7 +125,7 @@ class Dictionary:
     """The usual spelling of each source word, which its case variants of like meaning share."""
     targets: list[Key]
     rows: np.ndarray
-    """For each pair, the candidate whose vector the target word has, or NO_ROW."""
+    """For each pair, the target word's row, or that of its vector, or NO_ROW."""
     score: float
     """What an entry scores among the candidates."""
 

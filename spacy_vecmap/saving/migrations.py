@@ -19,6 +19,7 @@ def _from_1(state: dict[str, Any]) -> dict[str, Any]:
     model = state.pop("model")
     vocab = model.pop("candidates")
     model["vocab"] = vocab | {"canonical": vocab["meanings"], "language": model["target_language"]}
+    model["vocab"]["aliases"] = {"start": len(vocab["keys"]), "owners": vocab["meanings"][:0]}
     if model["reranker"]:
         ranker, calibration = model["reranker"]["ranker"], model["reranker"]["calibration"]
         ranker["network"] = {
@@ -37,7 +38,7 @@ def _from_1(state: dict[str, Any]) -> dict[str, Any]:
     if state["source"]:
         state["source"]["ranks"], state["source"]["origin"]["ignores_case"] = None, False
     moved = {name: state.pop(name) for name in ("settings", "report", "stored")}
-    return state | {"translator": model | moved}
+    return state | {"translator": model | moved | {"morphology": None}}
 
 
 MIGRATIONS = [_from_1]

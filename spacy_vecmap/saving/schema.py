@@ -14,8 +14,10 @@ from spacy_vecmap.inputs.fingerprint import Fingerprint
 from spacy_vecmap.inputs.skipped import Skipped
 from spacy_vecmap.inputs.space import Origin, Space
 from spacy_vecmap.inputs.subwords import Subwords
+from spacy_vecmap.model.aliases import Aliases
 from spacy_vecmap.model.evaluation import Evaluation, Threshold
 from spacy_vecmap.model.features import NAMES
+from spacy_vecmap.model.morphology import Morphology
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.reranker import SIGNALS, Calibration, Ranker, Reranker
 from spacy_vecmap.model.retrieval import Retriever
@@ -104,7 +106,10 @@ TRANSLATOR = record(
         rivals=NEIGHBOURS,
     ),
     vocab=record(
-        TargetVocab, "keys canonical language", spellings=record(Spellings, "latin endings flags")
+        TargetVocab,
+        "keys canonical language",
+        spellings=record(Spellings, "latin endings flags"),
+        aliases=record(Aliases, "start owners"),
     ),
     reranker=record(
         Reranker,
@@ -117,6 +122,7 @@ TRANSLATOR = record(
     dictionary=record(Dictionary, "sources headwords targets rows score"),
     settings=record(Settings, "method retrieval max_candidates seed"),
     report=REPORT,
+    morphology=record(Morphology, "tags lemmas"),
     stored=record(StoredAnswers, "keys checksums", ranked=NEIGHBOURS),
 )
 RNN_ARRAYS = "mean whitening log_frequency input recurrent bias output"

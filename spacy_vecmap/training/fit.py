@@ -60,7 +60,8 @@ def fit(source: Space, target: Space, given: Matches | None, settings: Settings)
         if method == "contrastive":  # `auto` does without: it gains nothing beyond noise
             config = replace(config, method=method)
         linear = config.solve(data, seed)
-        shortlister = Shortlister.of(data, config, linear, selection, retrieval)
+        limit = settings.max_candidates if retrieval == "reranked" else 0  # of aliases too
+        shortlister = Shortlister.of(data, config, linear, selection, retrieval, limit)
         bar.update()
 
         if retrieval == "reranked":
@@ -100,7 +101,7 @@ def fit(source: Space, target: Space, given: Matches | None, settings: Settings)
         report=FitReport(
             source=source.origin.name,
             target=target.origin.name,
-            candidates=len(selection),
+            candidates=len(shortlister.vocab.keys),
             started_from=choice.started_from,
             pairs_read=matches.read,
             pairs_used=0 if choice.started_from == "structure" else len(data.pairs),

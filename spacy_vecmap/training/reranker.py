@@ -15,13 +15,14 @@ from spacy_vecmap.numerics.threads import one_thread, thread_map
 from spacy_vecmap.training.data import FOLDS, Fold, gain
 from spacy_vecmap.training.shortlists import LabelledShortlists, Shortlister
 
-HIDDEN_UNITS, HIDDEN_FROM = 16, 1500  # with fewer words to learn from, a hidden layer overfits
+HIDDEN_UNITS, HIDDEN_FROM = 16, 500  # with fewer words to learn from, a hidden layer overfits
 PENALTY = 8.0  # on every weight's square; tuned on splits of the training dictionaries
 ITERATIONS = 35  # of L-BFGS; held-out accuracy has settled by then
 CAUTIOUS = np.array([[-1.5, 0.5, 0, 0, 0, -2], [-1.5, 0.7, 0, 0, 0, -2]], np.float32)
 """The calibration's weights before any word is seen."""
 CAUTION = np.array([0.1, 4, 0.1, 0.1, 0.5, 1])  # how hard each weight is pulled back to those
-INDUCED_TRUST = 0.8  # roughly the share of induced pairs that are translations
+USUAL = Calibration(np.array([[-2.6, 0.55, 2.8, 0, 0, 0], [-1.6, 0.55, 0, 0, 0, 0]], "f"), 0.9, 0.1)
+"""For a map with no pair to test on: what held-out training words gave for several such maps."""
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
@@ -32,7 +33,10 @@ def fit_reranker(
     """Cross-validation: each fold is ranked by a ranker that learned from the other folds."""
     prior, reference = shortlister.config.prior, shortlister.data.reference_spellings
     if not folds:
-        return Reranker(prior, _calibrate_on_induced(shortlister, seed), reference), None
+        has_few_pairs = len(shortlister.config.known) or not len(shortlister.config.induced)
+        return Reranker(
+            prior, Calibration(CAUTIOUS, 1 / 3, 0.1) if has_few_pairs else USUAL, reference
+        ), None
     parts = shortlister.out_of_fold(folds, seed)
     *rankers, ranker = thread_map(
         lambda i: learn(prior, parts[:i] + parts[i + 1 :], seed), range(len(parts) + 1)
@@ -129,20 +133,6 @@ def calibrate(signals: np.ndarray, valid: np.ndarray, right: np.ndarray) -> Cali
     borrowed = float(signals[right[:, 0], 0, SIGNALS.index("borrowed")].sum()) / FOLDS
     ceilings = (hits + 1) / (hits + 3), (borrowed + 0.3) / (borrowed + 3)  # one in ten, untested
     return Calibration(np.array(weights, np.float32), *ceilings)
-
-
-def _calibrate_on_induced(shortlister: Shortlister, seed: int) -> Calibration:
-    """With no known pair to spare, count an answer as right only if self-learning gave it."""
-    data, config = shortlister.data, shortlister.config
-    partner = dict(config.induced.tolist())
-    if len(partner) < 8:
-        return Calibration(CAUTIOUS, 1 / 3, 0.1)
-    rows = np.random.default_rng(seed).permutation(max(partner) + 1)[: min(750, len(partner) // 4)]
-    fold = data.fold(np.array([(row, partner.get(row, 0)) for row in rows.tolist()]))
-    answers = [a if row in partner else set() for row, a in zip(rows, fold.answers, strict=True)]
-    (part,) = shortlister.out_of_fold([replace(fold, answers=answers)], seed)
-    calibration = calibrate(*_ranked(config.prior, part))
-    return replace(calibration, ceiling=INDUCED_TRUST * calibration.ceiling)
 
 
 def _logistic(x: np.ndarray, y: np.ndarray, prior: np.ndarray) -> np.ndarray:

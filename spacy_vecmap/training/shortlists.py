@@ -44,12 +44,13 @@ class Shortlister:
         linear: LinearMap,
         selection: Selection | None = None,
         retrieval: str = "reranked",
+        limit: int | None = 0,
     ) -> "Shortlister":
         """By default the candidates are the target cloud's frequent rows, so answers are pairs."""
         selection = selection or Selection(data.target_words.space, data.target_words.count)
         prior = FREQUENCY_PRIOR * rank_agreement(config.pairs())
         retriever = Retriever.for_retrieval(retrieval, linear, data.source_words, selection, prior)
-        return cls(data, config, selection, TargetVocab.of(selection), retriever)
+        return cls(data, config, selection, TargetVocab.of(selection, limit), retriever)
 
     def retriever_of(self, linear: LinearMap) -> Retriever:
         """A retriever like this one, for another map.
@@ -66,7 +67,7 @@ class Shortlister:
         features = Features.of(shortlist, retriever.index, self.vocab, reference)
         if self.data.are_same_keys and len(self.config.known):
             # Two versions of one vocabulary: spelling and rank would give every answer away.
-            values = features.values * np.isin(NAMES, (*GEOMETRY, "borrowed"))
+            values = features.values * np.isin(NAMES, (*GEOMETRY, "borrowed", "alias"))
             features = replace(features, values=values, endings=0 * features.endings)
         right = fold.label(shortlist.rows, self.vocab.keys) & features.valid
         return LabelledShortlists(features, right)
