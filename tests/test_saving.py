@@ -5,6 +5,9 @@ import json
 import os
 import pickle
 import shutil
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import get_args
 
@@ -19,7 +22,7 @@ from planted import pipeline, plant
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.model.settings import Method, Retrieval
 from spacy_vecmap.numerics.network import Network
-from spacy_vecmap.saving import schema
+from spacy_vecmap.saving import atomic, container, schema
 from spacy_vecmap.saving.pipelines import save_pipeline
 
 
@@ -96,6 +99,90 @@ def test_a_killed_save_leaves_a_whole_map(world, matrix, other, tmp_path, is_pip
         if not died:
             break
     assert seen == sorted(seen) and seen.count("Hund") > 3 and seen.count("dog") > 3
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_next_save_clears_up_after_a_killed_first_one(nlp, tmp_path):
+    save_pipeline(nlp, tmp_path / "whole")
+    expected, half_moved = len(list((tmp_path / "whole").rglob("*"))), 0
+    for step in itertools.count(0, 5):
+        path = tmp_path / str(step) / "map"
+        if not dies_at(step, lambda path=path: save_pipeline(nlp, path)):
+            break
+        half_moved += bool(atomic.contents(path)) and not (path / "config.cfg").exists()
+        save_pipeline(nlp, path)
+        assert (dog(path), len(list(path.parent.rglob("*")))) == ("Hund", expected + 1)
+    assert half_moved
+
+
+def test_a_pipeline_is_saved_without_leaving_its_folder(nlp, tmp_path, monkeypatch):
+    """As on a mount point, into which nothing can be renamed."""
+    (path := tmp_path / "disk").joinpath("lost+found").mkdir(parents=True)
+    rename = Path.replace
+
+    def within(old, new):
+        assert path in old.parents and path in new.parents
+        return rename(old, new)
+
+    monkeypatch.setattr(Path, "replace", within)
+    untouched = tmp_path.stat().st_mtime_ns
+    for _ in range(2):
+        save_pipeline(nlp, path)
+    assert (dog(path), tmp_path.stat().st_mtime_ns) == ("Hund", untouched)
+
+
+def test_a_load_that_a_save_overtakes_gives_the_new_map(folder, other, monkeypatch):
+    load = np.load
+
+    def overtaken(*args, **kwargs):
+        monkeypatch.setattr(np, "load", load)
+        other.save(folder)
+        return load(*args, **kwargs)
+
+    monkeypatch.setattr(np, "load", overtaken)
+    assert dog(folder) == "dog"
+
+
+def test_saves_at_once_take_turns(folder, matrix, other):
+    with ThreadPoolExecutor(2) as pool:
+        with atomic.locked(folder):
+            waiting = [pool.submit(each.save, folder) for each in (other, matrix) * 4]
+            time.sleep(0.3)
+            assert dog(folder) == "Hund" and not any(save.done() for save in waiting)
+        while not all(save.done() for save in waiting):
+            assert dog(folder) in ("Hund", "dog")
+    assert not any(save.exception() for save in waiting) and len(list(folder.iterdir())) == 2
+
+
+def test_the_switch_is_on_the_disk_before_the_old_data_goes(folder, other, monkeypatch):
+    (old,), synced, sync = folder.glob("vecmap-*"), {}, atomic.sync
+
+    def watch(path):
+        synced[path] = dog(folder), old.exists()
+        sync(path)
+
+    monkeypatch.setattr(atomic, "sync", watch)
+    other.save(folder)
+    (new,) = folder.glob("vecmap-*")
+    assert {synced[path] for path in (new, *new.iterdir())} == {("Hund", True)}
+    assert synced[folder] == ("dog", True)
+
+
+def test_a_map_is_saved_to_an_empty_temporary_file(matrix, other):
+    with tempfile.NamedTemporaryFile() as file:
+        matrix.save(file.name)
+        assert dog(file.name) == "Hund"
+        other.save(file.name)
+        assert dog(file.name) == "dog" and Path(file.name).stat().st_mode & 0o777 == 0o600
+    assert not Path(file.name).exists()
+
+
+def test_a_linked_map_keeps_its_link_and_mode(folder, other, tmp_path):
+    (link := tmp_path / "link").symlink_to(folder)
+    (manifest := folder / container.MANIFEST).chmod(0o600)
+    other.save(link)
+    assert (link.is_symlink(), dog(folder), manifest.stat().st_mode & 0o777) == (True, "dog", 0o600)
 
 
 def test_a_full_disk_leaves_the_earlier_map_and_no_litter(folder, other, monkeypatch):

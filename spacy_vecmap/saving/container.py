@@ -1,6 +1,7 @@
 """JSON and arrays in a folder or a byte string: versioned, checksummed, replaced atomically.
 
-A save writes a new data folder, then switches the manifest to it with one rename.
+A save writes a new data folder, then switches the manifest to it with one rename. Savers take
+turns, and a reader that a save overtakes starts again.
 """
 
 import io
@@ -19,11 +20,12 @@ from typing import IO, Any
 import numpy as np
 import srsly
 
-from spacy_vecmap.saving.atomic import move, replacing
+from spacy_vecmap.saving import atomic
 from spacy_vecmap.saving.migrations import VERSION, migrate
 
 MANIFEST, STATE = "vecmap.json", "state.json"
 DATA_FOLDER = re.compile(r"vecmap-[0-9a-f]{12}")
+MAX_MANIFEST = 65_536  # bytes; it lists some forty files
 
 
 def find_map(path: Path) -> Path:
@@ -40,53 +42,77 @@ def is_saved_map(path: Path) -> bool:
     return (path / MANIFEST).is_file()
 
 
+def _is_map_file(path: Path) -> bool:
+    """Whether a file holds what `write_bytes` gives, which ends in the manifest."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - MAX_MANIFEST))
+        return bool(re.search(rb'(?s)vecmap\.json.{2,5}\{\n "format": "spacy-vecmap"', file.read()))
+
+
 def check_writable(path: Path) -> None:
     """Refuse a path that holds anything but an earlier map or the remains of a failed save."""
-    if not path.exists() or is_saved_map(path):
+    atomic.check_access(path)
+    if not path.exists() or is_saved_map(path) or _is_map_file(path):
         return
-    if not path.is_dir() or not all(DATA_FOLDER.fullmatch(item.name) for item in path.iterdir()):
+    is_empty_file = path.is_file() and not path.stat().st_size
+    is_empty_folder = path.is_dir() and all(map(DATA_FOLDER.fullmatch, atomic.contents(path)))
+    if not is_empty_file and not is_empty_folder:
         raise FileExistsError(
             f"{path} already holds something that is not a saved map: choose a new or empty folder."
         )
 
 
 def write_folder(path: Path, state: dict[str, Any]) -> None:
+    """A file, such as `tempfile` makes, stays a file so that its owner can remove it."""
     check_writable(path)
-    folder = path / f"vecmap-{secrets.token_hex(6)}"
+    path = path.resolve()
+    if path.is_file():
+        with atomic.replacing(path) as draft:
+            draft.write_bytes(write_bytes(state))
+        return
+    path.mkdir(parents=True, exist_ok=True)
+    with atomic.locked(path):
+        folder = path / f"vecmap-{secrets.token_hex(6)}"
+        try:
+            _write_data(folder, state)
+            atomic.move(folder / MANIFEST, path / MANIFEST)
+        except BaseException:
+            if folder.name.encode() not in _current(path):
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
+        for old in path.iterdir():
+            if DATA_FOLDER.fullmatch(old.name) and old != folder:
+                shutil.rmtree(old, ignore_errors=True)
 
-    @contextmanager
-    def create(name: str) -> Iterator[IO[bytes]]:
-        with replacing(folder / name) as draft, draft.open("wb") as file:
-            yield file
 
-    try:
-        _write(state, folder.name, create)
-        move(folder / MANIFEST, path / MANIFEST)
-    except BaseException:
-        if not folder.is_dir() or folder.name not in _current(path):
-            shutil.rmtree(folder, ignore_errors=True)
-        raise
-    remove_old_data(path, keep=folder.name)
+def _write_data(folder: Path, state: dict[str, Any]) -> None:
+    folder.mkdir()
+    _write(state, folder.name, lambda name: (folder / name).open("wb"))
+    for written in (*folder.iterdir(), folder, folder.parent):
+        atomic.sync(written)
 
 
-def _current(path: Path) -> str:
-    return (path / MANIFEST).read_text("utf-8", "replace") if is_saved_map(path) else ""
-
-
-def remove_old_data(path: Path, keep: str) -> None:
-    for old in path.iterdir():
-        if DATA_FOLDER.fullmatch(old.name) and old.name != keep:
-            shutil.rmtree(old, ignore_errors=True)
+def _current(path: Path) -> bytes:
+    return (path / MANIFEST).read_bytes() if is_saved_map(path) else b""
 
 
 def read_folder(path: Path) -> dict[str, Any]:
-    """Arrays are mapped from disk, so that processes share them."""
+    """Arrays are mapped from disk, so that processes share them. Reading needs no lock."""
+    if _is_map_file(path):
+        return read_bytes(path.read_bytes(), path)
     if not is_saved_map(path):
         raise FileNotFoundError(
             f"{path} is not a saved map: it has no {MANIFEST}. Check the path, or fit a map first."
         )
-    manifest = _parse_manifest((path / MANIFEST).read_bytes(), path)
-    return _read(manifest, path, (path / manifest["folder"]).joinpath)
+    while True:
+        manifest = _parse_manifest(text := _current(path), path)
+        try:
+            return _read(manifest, path, (path / manifest["folder"]).joinpath)
+        except ValueError:
+            if _current(path) == text:  # or else a save has just removed this data
+                raise
 
 
 def write_bytes(state: dict[str, Any]) -> bytes:
@@ -101,8 +127,8 @@ def write_bytes(state: dict[str, Any]) -> bytes:
     return bytes(srsly.msgpack_dumps(files))
 
 
-def read_bytes(data: bytes) -> dict[str, Any]:
-    with _naming_damage(where := "the bytes given", "their table of files"):
+def read_bytes(data: bytes, where: object = "the bytes given") -> dict[str, Any]:
+    with _naming_damage(where, "the table of files"):
         files = srsly.msgpack_loads(data)
         text = files[MANIFEST]
     return _read(_parse_manifest(text, where), where, lambda name: io.BytesIO(files[name]))
