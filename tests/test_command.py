@@ -1,4 +1,12 @@
+import bz2
+import gzip
 import json
+import lzma
+import os
+import shutil
+import sys
+from importlib.metadata import EntryPoints
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -72,11 +80,12 @@ def test_annotate(command, saved_nlp, nlp, tmp_path):
 
 def test_a_bad_line_leaves_the_earlier_output(command, saved_nlp, tmp_path):
     (tmp_path / "in.jsonl").write_text('{"text": "dog"}\n{"body": "cat"}\n')
-    (tmp_path / "out.jsonl").write_text("earlier")
+    command("annotate", saved_nlp, "in.txt", "--output", "out.jsonl")
+    earlier = (tmp_path / "out.jsonl").read_text()
     assert "Line 2 of in.jsonl" in command(
         "annotate", saved_nlp, "in.jsonl", "--output", "out.jsonl", fails=True
     )
-    assert (tmp_path / "out.jsonl").read_text() == "earlier" and not list(tmp_path.glob(".*"))
+    assert (tmp_path / "out.jsonl").read_text() == earlier and not list(tmp_path.glob(".*"))
 
 
 def test_export(command, saved_nlp, world, nlp):
@@ -177,3 +186,229 @@ def test_fit_does_not_replace_another_pipeline(command, world):
         command("fit", "first", *rest)
     assert "its tagger component" in command("fit", "second", *rest, fails=True)
     assert "its components" in command("fit", "first", *rest, "--prefix", "fr_", fails=True)
+
+
+WRITERS = {
+    "out.txt": "annotate MAP in.txt",
+    "out.jsonl": "annotate MAP in.txt",
+    "out.jsonl.gz": "annotate MAP in.txt",
+    "out.spacy": "annotate MAP in.txt",
+    "out.html": "annotate MAP in.txt",
+    "vectors.txt": "vectors in.txt --min-count 1 --epochs 1",
+    "vectors.bin": "vectors in.txt --min-count 1 --epochs 1",
+    "audit.csv": "audit source.vec target.bin --pairs train.tsv",
+    "out.png": "plot MAP",
+    "out.svg": "plot MAP",
+    "out.pdf": "plot MAP",
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_only_an_earlier_output_is_replaced_and_keeps_its_link_and_mode(command, saved_nlp, name):
+    arguments = [saved_nlp if word == "MAP" else word for word in WRITERS[name].split()]
+    arguments += ["--output", name]
+    (real := Path("real")).write_text(mine := '{"text": "my own  work 1.00"}\n\n')
+    real.chmod(0o600)
+    Path(name).symlink_to(real)
+    assert "--force" in command(*arguments, fails=True) and real.read_text() == mine
+    command(*arguments, "--force")
+    first = real.stat().st_ino
+    command(*arguments)
+    assert real.stat().st_ino != first and real.read_bytes() != mine.encode()
+    assert Path(name).is_symlink() and real.stat().st_mode & 0o777 == 0o600
+    assert not list(Path().glob(".*"))
+
+
+@pytest.mark.parametrize("name", ["train.tsv", "source.vec"])
+def test_export_replaces_a_file_only_by_force(command, saved_nlp, name):
+    before = Path(name).read_bytes()
+    assert "--force" in command("export", saved_nlp, "--output", name, fails=True)
+    assert Path(name).read_bytes() == before
+    command("export", saved_nlp, "--output", name, "--force")
+    assert Path(name).read_bytes() != before
+
+
+def test_texts_and_corpora_are_not_taken_for_earlier_outputs(command, saved_nlp, nlp):
+    DocBin(docs=[nlp.make_doc("translations")], store_user_data=True).to_disk("gold.spacy")
+    for name in ("in.txt", "gold.spacy"):  # as the shell leaves `--output *.txt`
+        assert "--force" in command("annotate", saved_nlp, "--output", name, "few.tsv", fails=True)
+    assert Path("in.txt").read_text() == "the dog\n\ncat\n"
+
+
+def test_not_even_force_replaces_an_input(command, saved_nlp, monkeypatch):
+    with Path("in.txt").open() as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        for name, *options in (
+            ("annotate", "-", "--output", "in.txt"),
+            ("plot", "--pairs", "test.tsv", "--pairs", "few.tsv", "--output", "./few.tsv"),
+        ):
+            assert "also an input" in command(name, saved_nlp, *options, "--force", fails=True)
+
+
+def test_an_outputs_name_means_what_it_says(command, saved_nlp, tmp_path, monkeypatch):
+    plain = command("annotate", saved_nlp, "in.txt", "--json").encode()
+    for suffix, codec in {"gz": gzip, "bz2": bz2, "xz": lzma}.items():
+        command("annotate", saved_nlp, "in.txt", "--output", f"o.jsonl.{suffix}")
+        assert codec.decompress(Path(f"o.jsonl.{suffix}").read_bytes()) == plain
+    command("export", saved_nlp, "--output", "o.csv.gz")
+    assert gzip.decompress(Path("o.csv.gz").read_bytes())[3:].startswith(b"source,target")
+
+    command("annotate", saved_nlp, "in.txt", "--output", "shards.v2/")
+    assert [file.read_bytes() for file in Path("shards.v2").iterdir()] == [plain]
+
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    command("export", saved_nlp, "--output=~/o.vec")
+    assert Path("home/o.vec").is_file() and not Path("~").exists()
+    assert "local" in command("export", saved_nlp, "--output", "nowhere://o.vec", fails=True)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_written_to_and_not_replaced(command, saved_nlp):
+    os.mkfifo("pipe")
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        command("annotate", saved_nlp, "in.txt", "--json", "--output", "pipe")
+        assert "Hund" in pipe.read() and Path("pipe").is_fifo()
+
+
+def test_every_dictionary_is_read(command):
+    both = "--pairs", "train.tsv", "--pairs", "test.tsv", "--json"
+    report = command("fit", "source.vec", "target.bin", *both, "--output", "map")
+    assert json.loads(report)["pairs_used"] == 400
+    assert len(json.loads(command("audit", "source.vec", "target.bin", *both))) == 400
+
+
+FIT = "target.bin", "--pairs", "train.tsv", "--output", "map"
+EDITS = {
+    "entity_ruler component": lambda nlp: nlp.get_pipe("entity_ruler").add_patterns(
+        [{"label": "PET", "pattern": "cat"}]
+    ),
+    "tokenizer": lambda nlp: nlp.tokenizer.add_special_case("ab", [{"ORTH": "a"}, {"ORTH": "b"}]),
+    "lookup tables": lambda nlp: nlp.vocab.lookups.add_table("lexeme_norm", {"doggo": "dog"}),
+    "config.cfg": lambda nlp: nlp.disable_pipe("entity_ruler"),
+}
+
+
+@pytest.mark.parametrize("part", EDITS)
+def test_a_refit_loses_no_edit(command, part):
+    nlp = spacy.load("source")
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "PET", "pattern": "dog"}])
+    nlp.to_disk("source")
+    command("fit", "source", *FIT)
+    spacy.load("map").to_disk("map")
+    command("fit", "source", *FIT)
+
+    EDITS[part](nlp := spacy.load("map"))
+    nlp.to_disk("map")
+    assert f"its {part}" in command("fit", "source", *FIT, fails=True)
+    edited = spacy.load("map").to_bytes(exclude=["vecmap"])
+    command("fit", "map", *FIT)
+    assert spacy.load("map").to_bytes(exclude=["vecmap"]) == edited
+
+
+def test_a_refit_keeps_the_components_settings_and_the_meta(command):
+    command("fit", "source", *FIT)
+    for name, old, new in (("config.cfg", "topn = 5", "topn = 2"), ("meta.json", "0.0.0", "1.2.3")):
+        Path("map", name).write_text(Path("map", name).read_text().replace(old, new))
+    command("fit", "source", *FIT)
+    nlp = spacy.load("map")
+    assert (nlp.get_pipe("vecmap").topn, nlp.meta["version"]) == (2, "1.2.3")
+
+
+def test_a_second_language_can_be_refitted(command, saved_nlp):
+    for _ in range(2):
+        command("fit", saved_nlp, *FIT, "--prefix", "de_")
+    assert spacy.load("map").pipe_names == ["vecmap", "de_vecmap"]
+
+
+PACKAGE = """
+from spacy.language import Language
+from spacy.util import load_model_from_init_py
+
+Language.component("packaged_step", func=lambda doc: doc)
+
+def load(**overrides):
+    return load_model_from_init_py(__file__, **overrides)
+"""
+
+
+def test_a_packaged_pipeline_brings_its_code(command, saved_nlp, tmp_path, monkeypatch):
+    data = shutil.copytree(saved_nlp, tmp_path / "site/en_planted/en_planted-0.0.0")
+    config = spacy.util.load_config(data / "config.cfg")
+    config["nlp"]["pipeline"].append("step")
+    config["components"]["step"] = {"factory": "packaged_step"}
+    config.to_disk(data / "config.cfg")
+    shutil.copy(data / "meta.json", data.parent)
+    (data.parent / "__init__.py").write_text(PACKAGE)
+    (info := tmp_path / "site/en_planted-0.0.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: en_planted\nVersion: 0.0.0\n")
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    assert "Hund" in command("annotate", "en_planted", "in.txt")
+    command("fit", "en_planted", *FIT)
+    assert spacy.load("map").pipe_names == ["vecmap", "step"]
+
+
+@pytest.mark.parametrize("part", ["tokenizer", "vocab/vectors", "vocab/strings.json"])
+def test_a_cut_file_in_a_pipeline_is_named(command, saved_nlp, part):
+    file = shutil.copytree(saved_nlp, Path("cut")) / part
+    file.write_bytes(file.read_bytes()[:200])
+    for arguments in (("annotate", "cut", "in.txt"), ("fit", "cut", *FIT)):
+        error = command(*arguments, fails=True)
+        assert f"cut/{part.split('/')[0]}" in error and "damaged" in error
+
+
+def test_a_huge_integer_keeps_its_digits_in_a_docbin(command, saved_nlp, nlp):
+    Path("in.jsonl").write_text(json.dumps({"text": "dog", "ids": [10**29, 2**63]}))
+    command("annotate", saved_nlp, "in.jsonl", "--output", "out.spacy")
+    (doc,) = DocBin().from_disk("out.spacy").get_docs(nlp.vocab)
+    assert doc.user_data["ids"] == (str(10**29), 2**63)
+
+
+def trained_keys(command, text, *options):
+    Path("corpus").write_text(text, "utf-8")
+    command("vectors", "corpus", *options, "--min-count", 1, "--epochs", 1, "--output", "out.vec")
+    return set(KeyedVectors.load_word2vec_format("out.vec").index_to_key)
+
+
+def test_baskets_with_a_stray_quote_and_a_huge_item(command):
+    text = "mug,cup\n" * 5 + f'"pan,lid\npot,tv 32"\nmug,{"x" * 200_000}\n'
+    expected = {"mug", "cup", "pan", "lid", "pot", 'tv_32"', "x" * 200_000}
+    assert trained_keys(command, text, "--baskets") == expected
+
+
+def test_chinese_is_never_cut_into_characters(command, monkeypatch):
+    monkeypatch.setattr("spacy_vecmap.cli.tokenizing.entry_points", lambda group: EntryPoints())
+    error = command("vectors", "in.txt", "--lang", "zh", "--output", "out.vec", fails=True)
+    assert "zh_core_web_sm" in error
+    assert trained_keys(command, "I don't", "--lang", "source") == {"i", "do", "n't"}
+
+
+@pytest.mark.pipelines
+@pytest.mark.parametrize(
+    ("language", "text", "words"),
+    [
+        ("zh", "我们喜欢音乐。", {"我们", "喜欢", "音乐"}),
+        ("ja", "りんごを食べた。", {"林檎", "食べる"}),
+    ],
+)
+def test_vectors_are_keyed_by_words(command, language, text, words):
+    assert trained_keys(command, text, "--lang", language) >= words
+
+
+@pytest.mark.pipelines
+def test_a_long_japanese_line(command, world):
+    pipeline(["犬", *world.words[1:]], world.x, language="ja").to_disk("japanese")
+    command("fit", "japanese", *FIT)
+    text = "犬が 走る。" * 3200
+    assert trained_keys(command, text, "--lang", "ja") == {"犬", "が", "走る"}
+    record = json.loads(command("annotate", "map", "corpus", "--json"))
+    dogs = [token for token in record["tokens"] if token["text"] == "犬"]
+    assert record["text"] == text and [dog["start"] for dog in dogs] == [*range(0, len(text), 6)]
+    assert dogs[-1]["translations"][0]["word"] == "Hund"
+
+
+def test_escapes_in_a_files_name_are_shown_as_text(command, saved_nlp, capfd):
+    name, shown = "a\x1b]0;title\x07.vec", r"a\x1b]0;title\x07.vec"
+    assert shown in command("annotate", saved_nlp, name, fails=True)
+    assert command("demo", name, fails=True) and "\x1b" not in capfd.readouterr().err
+    shutil.copy("source.vec", name)
+    assert shown in command("fit", name, *FIT)

@@ -1,9 +1,11 @@
 """The `spacy-vecmap` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import io
 import json
 import sys
 import warnings
 from concurrent.futures import BrokenExecutor
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +13,11 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from spacy_vecmap.cli.messages import Commands, describe, note, show
+from spacy_vecmap.cli.paths import local_path, names_folder, output_file, output_path
+
 app = typer.Typer(
+    cls=Commands,
     help="Map one vector space onto another, and translate words and texts with it.",
     add_completion=False,
     no_args_is_help=True,
@@ -19,12 +25,20 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+
+def _file(help: str) -> Any:
+    return Option(help=help, parser=local_path, metavar="FILE")
+
+
 Side = Annotated[str, Argument(help="A spaCy pipeline's name or folder, or a vector file.")]
 Map = Annotated[str, Argument(metavar="DIR", help="A folder that `fit` wrote.")]
-Pairs = Annotated[Path | None, Option(help="A dictionary: one source and target word a line.")]
+Pairs = Annotated[
+    list[Path] | None, _file("A dictionary: one source and target word a line. May be repeated.")
+]
+Force = Annotated[bool, Option("--force", help="Replace the output file, whatever it holds.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 Encoding = Annotated[str | None, Option(help="Of text files that are not UTF-8 or UTF-16.")]
-Words = Annotated[Path | None, Option(help="Words by frequency, for a table with no such order.")]
+Words = Annotated[Path | None, _file("Words by frequency, for a table with no such order.")]
 
 
 @app.command()
@@ -40,7 +54,7 @@ def demo() -> None:
 def fit(
     source: Side,
     target: Side,
-    output: Annotated[Path, Option(help="The folder to write.")],
+    output: Annotated[str, Option(help="The folder to write.")],
     pairs: Pairs = None,
     method: Annotated[
         str, Option(help="Or least_squares, sgd, procrustes, whitened, contrastive.")
@@ -53,7 +67,7 @@ def fit(
     source_words: Words = None,
     target_words: Words = None,
     texts: Annotated[
-        Path | None, Option(help="Target-language sentences, to train the rnn context.")
+        Path | None, _file("Target-language sentences, to train the rnn context.")
     ] = None,
     prefix: Annotated[str, Option(help="Goes before the attribute names, as in de_.")] = "",
     encoding: Encoding = None,
@@ -73,8 +87,10 @@ def fit(
         "encoding": encoding,
         "random_state": random_state,
     }
-    report = fit_and_save(source, target, pairs, output, prefix, texts, settings)
-    print(report.to_json() if as_json else report)
+    report = fit_and_save(
+        source, target, _dictionary(pairs), output_path(output), prefix, texts, settings
+    )
+    print(report.to_json()) if as_json else show(report)
 
 
 @app.command()
@@ -99,7 +115,7 @@ def translate(
 def evaluate(folder: Map, pairs: Path, encoding: Encoding = None, as_json: Json = False) -> None:
     """Measure precision on known pairs."""
     evaluation = _load(folder, encoding).evaluate(pairs)
-    _print_json(asdict(evaluation)) if as_json else print(evaluation)
+    _print_json(asdict(evaluation)) if as_json else show(evaluation)
 
 
 @app.command()
@@ -109,7 +125,7 @@ def annotate(
         list[Path], Argument(help='A text on each line, or JSONL with "text"; - is stdin.')
     ],
     output: Annotated[
-        Path | None, Option(help="A .jsonl, .spacy, .html or .txt file, or a folder for shards.")
+        str | None, Option(help="A .jsonl, .spacy, .html or .txt file, or a folder for shards.")
     ] = None,
     kind: Annotated[str | None, Option("--format", help="table, jsonl, docbin or html.")] = None,
     processes: Annotated[int, Option(min=1, help="Worker processes on this machine.")] = 1,
@@ -118,34 +134,34 @@ def annotate(
     ] = None,
     encoding: Encoding = None,
     as_json: Json = False,
+    force: Force = False,
 ) -> None:
     """Add candidates to every token of some texts."""
     from spacy_vecmap.cli import formats, shards
-    from spacy_vecmap.cli.files import refuse_overwriting
-    from spacy_vecmap.saving.atomic import replacing
+    from spacy_vecmap.cli.jobs import Job
+    from spacy_vecmap.cli.workers import workers
 
-    refuse_overwriting(output, *files)
-    kind, is_folder = formats.choose("jsonl" if as_json else kind, output)
-    job = shards.Job.of(folder, kind)
-    with shards.workers(processes, scheduler) as pool:
-        if output is None:
-            sys.stdout.buffer.writelines(shards.annotate_to_stream(job, files, encoding, pool))
-        elif is_folder:
-            written, total = shards.annotate_to_folder(job, files, encoding, pool, output)
-            print(
-                f"Shards in {output}: {written} written, {total - written} already done.",
-                file=sys.stderr,
-            )
+    file = output_file(output) if output and not names_folder(output) else None
+    kind = formats.choose("jsonl" if as_json else kind, file, "jsonl" if output else "table")
+    if file:
+        file.check(kind, files, force)
+    job = Job.of(folder, kind)
+    with workers(processes, scheduler) as pool:
+        if output and not file:
+            path = output_path(output)
+            written, total = shards.annotate_to_folder(job, files, encoding, pool, path)
+            note(f"Shards in {path}: {written} written, {total - written} already done.")
         else:
-            with replacing(output) as draft, draft.open("wb") as file:
-                file.writelines(shards.annotate_to_stream(job, files, encoding, pool))
+            with file.open() if file else nullcontext(sys.stdout.buffer) as stream:
+                for chunk in shards.annotate_to_stream(job, files, encoding, pool):
+                    stream.write(chunk)
 
 
 @app.command()
 def vectors(
     corpus: Annotated[Path, Argument(help="A sentence or a basket on each line.")],
-    output: Annotated[Path, Option(help="The word2vec file to write: binary if it ends in .bin.")],
-    lang: Annotated[str, Option(help="The language of spaCy's tokenizer.")] = "xx",
+    output: Annotated[str, Option(help="The word2vec file to write: binary if it ends in .bin.")],
+    lang: Annotated[str, Option(help="A language, or a pipeline, for its tokenizer.")] = "xx",
     baskets: Annotated[
         bool, Option("--baskets", help="Lines are lists of items, not text.")
     ] = False,
@@ -158,12 +174,13 @@ def vectors(
         int | None, Option(min=1, help="By default 5 to 40, by the corpus's size.")
     ] = None,
     encoding: Encoding = None,
+    force: Force = False,
 ) -> None:
     """Train word2vec on a corpus, as a side for `fit`."""
     from spacy_vecmap.cli import corpora
-    from spacy_vecmap.cli.files import refuse_overwriting, write_vectors
 
-    refuse_overwriting(output, corpus)
+    file = output_file(output)
+    file.check("vectors", [corpus], force)
     lines = (
         corpora.baskets(corpus, encoding) if baskets else corpora.sentences(corpus, lang, encoding)
     )
@@ -177,15 +194,15 @@ def vectors(
         epochs=epochs,
         phrases=phrases,
     )
-    write_vectors(trained, output)
-    print(f"Wrote {len(trained):,} vectors to {output}.", file=sys.stderr)
+    file.write_vectors(trained)
+    note(f"Wrote {len(trained):,} vectors to {file.path}.")
 
 
 @app.command()
 def export(
     folder: Map,
     output: Annotated[
-        Path, Option(help="A dictionary (.tsv, .csv) or mapped vectors (.vec, .txt, .bin).")
+        str, Option(help="A dictionary (.tsv, .csv) or mapped vectors (.vec, .txt, .bin).")
     ],
     min_score: Annotated[float, Option(help="For a dictionary.")] = 0.5,
     words: Annotated[
@@ -195,20 +212,23 @@ def export(
             help="Source words: by default 20,000 for a dictionary, all for vectors.",
         ),
     ] = None,
+    force: Force = False,
 ) -> None:
     """Write an induced dictionary, or the source vectors in the target's space."""
-    from spacy_vecmap.cli.files import write_table, write_vectors
+    from spacy_vecmap.cli.outputs import TABLES, VECTORS
 
-    if output.suffix in (".tsv", ".csv"):
-        rows = _load(folder).dictionary(min_score, words or 20_000)
-        write_table([("source", "target", "score"), *rows], output)
-    elif {".vec", ".txt", ".bin"} & set(output.suffixes):
-        write_vectors(rows := _load(folder).mapped_vectors(words), output)
-    else:
+    file = output_file(output)
+    if not (suffix := file.suffix(TABLES + VECTORS)):
         raise ValueError(
             f"Cannot tell what {output} should hold: end it in .tsv, .csv, .vec, .txt or .bin."
         )
-    print(f"Wrote {len(rows):,} rows to {output}.", file=sys.stderr)
+    file.check("export", [folder], force)
+    if suffix in TABLES:
+        rows = _load(folder).dictionary(min_score, words or 20_000)
+        file.write_table([("source", "target", "score"), *rows])
+    else:
+        file.write_vectors(rows := _load(folder).mapped_vectors(words))
+    note(f"Wrote {len(rows):,} rows to {file.path}.")
 
 
 @app.command()
@@ -219,20 +239,21 @@ def audit(
     top: Annotated[
         int, Option(min=1, help="Rows of the table; --json and --output give all.")
     ] = 30,
-    output: Annotated[Path | None, Option(help="A .tsv or .csv file to write.")] = None,
+    output: Annotated[str | None, Option(help="A .tsv or .csv file to write.")] = None,
     encoding: Encoding = None,
     as_json: Json = False,
+    force: Force = False,
 ) -> None:
     """List a dictionary's least likely pairs or, with none, the shared keys that drifted most."""
-    from spacy_vecmap.cli.files import refuse_overwriting, write_table
     from spacy_vecmap.display.tables import aligned
     from spacy_vecmap.training.audit import Finding, audit
 
-    refuse_overwriting(output, pairs, source, target)
-    findings = audit(source, target, pairs, encoding=encoding)
+    if file := output_file(output) if output else None:
+        file.check("audit", [source, target, *(pairs or [])], force)
+    findings = audit(source, target, _dictionary(pairs), encoding=encoding)
     rows = [Finding._fields, *((*f[:3], ", ".join(map(str, f.suggestions))) for f in findings)]
-    if output:
-        write_table(rows, output)
+    if file:
+        file.write_table(rows)
     if as_json:
         _print_json([finding._asdict() for finding in findings])
     else:
@@ -242,26 +263,34 @@ def audit(
 @app.command()
 def plot(
     folder: Map,
-    output: Annotated[Path, Option(help="A .png, .svg or .pdf file.")],
+    output: Annotated[str, Option(help="A .png, .svg or .pdf file.")],
     pairs: Pairs = None,
     precision: Annotated[
         bool, Option("--precision", help="On --pairs, or on the fit's held-out pairs.")
     ] = False,
     encoding: Encoding = None,
+    force: Force = False,
 ) -> None:
     """Draw chosen pairs in both spaces and after mapping, or precision against coverage."""
     from spacy_vecmap.display import plots
-    from spacy_vecmap.saving.atomic import replacing
 
+    file = output_file(output)
+    file.check("plot", [folder, *(pairs or [])], force)
     matrix = _load(folder, encoding)
     if pairs and not precision:
-        figure = plots.plot_spaces(matrix, pairs)
-    elif evaluation := matrix.evaluate(pairs) if pairs else matrix.report.held_out:
+        figure = plots.plot_spaces(matrix, _dictionary(pairs))
+    elif evaluation := matrix.evaluate(_dictionary(pairs)) if pairs else matrix.report.held_out:
         figure = plots.plot_precision(evaluation)
     else:
         raise ValueError("This map was fitted with no held-out pairs to plot: give --pairs.")
-    with replacing(output) as draft:
-        figure.savefig(draft, dpi=110, format=output.suffix[1:] or "png")
+    suffix = file.suffix([f".{kind}" for kind in figure.canvas.get_supported_filetypes()])
+    figure.savefig(image := io.BytesIO(), dpi=110, format=(suffix or file.path.suffix)[1:] or "png")
+    with file.open() as stream:
+        stream.write(image.getvalue())
+
+
+def _dictionary(pairs: list[Path] | None) -> Any:
+    return pairs[0] if pairs and len(pairs) == 1 else pairs or None
 
 
 def _load(folder: str, encoding: str | None = None) -> Any:
@@ -279,10 +308,8 @@ def _print_json(data: object) -> None:
 def main() -> None:
     """A user's mistake ends in one message and no traceback."""
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {describe(message)}\n"
     try:
         app(prog_name="spacy-vecmap")
     except (ValueError, OSError, ImportError, BrokenExecutor) as error:
-        is_system_error = isinstance(error, OSError) and error.strerror and error.filename
-        message = f"{error.strerror}: {error.filename}." if is_system_error else str(error)  # type: ignore[union-attr]
-        sys.exit(f"Error: {' '.join(message.split())}")
+        sys.exit(f"Error: {describe(error)}")

@@ -5,18 +5,20 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
 
-import spacy
 from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 from gensim.models.phrases import Phrases
 from gensim.models.word2vec import LineSentence
 from spacy.util import minibatch
 
+from spacy_vecmap.cli.tokenizing import tokenize, tokenizing_pipeline
 from spacy_vecmap.inputs.delimited import find_delimiter
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.text_files import read_lines, read_texts
+from spacy_vecmap.saving.atomic import drafts
 
 WORDS_TO_SEE = 10_000_000  # small corpora need more passes
 MIN_EPOCHS, MAX_EPOCHS = 5, 40  # gensim's default, and where more passes only overfit
@@ -24,11 +26,12 @@ MIN_EPOCHS, MAX_EPOCHS = 5, 40  # gensim's default, and where more passes only o
 
 def sentences(path: Path, language: str, encoding: str | None) -> Iterator[list[str]]:
     """Lower-case tokens, a line at a time. Small corpora cannot afford two vectors for one word."""
-    nlp = spacy.blank(language)
+    nlp = tokenizing_pipeline(language)
+    key = attrgetter("norm_" if nlp.lang == "ja" else "lower_")  # as Japanese tables are keyed
     for batch in minibatch(read_texts(path, encoding), 1000):
         with nlp.memory_zone():
-            docs = (nlp.tokenizer(text) for text, _ in batch)
-            tokens = [[t.lower_ for t in doc if not (t.is_space or t.is_punct)] for doc in docs]
+            docs = (tokenize(nlp, text) for text, _ in batch)
+            tokens = [[key(t) for t in doc if not (t.is_space or t.is_punct)] for doc in docs]
         yield from tokens
 
 
@@ -38,8 +41,15 @@ def baskets(path: Path, encoding: str | None) -> Iterator[list[str]]:
     start = list(islice(lines, 10_000))
     delimiter = find_delimiter(start, 0.02)  # most baskets may hold one item
     for line in chain(start, lines):
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        yield ["_".join(cell.split()) for cell in cells if cell.strip()]
+        yield ["_".join(cell.split()) for cell in _cells(line, delimiter) if cell.strip()]
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True), [])
+    except csv.Error:  # a quote that is never closed, or a cell too long for the csv module
+        cells = map(str.strip, line.split(delimiter))
+        return [cell.strip('"') if cell.startswith('"') else cell for cell in cells]
 
 
 def train_vectors(
@@ -53,8 +63,8 @@ def train_vectors(
     phrases: bool = False,
 ) -> KeyedVectors:
     """The corpus is read once, into a scratch file that gensim then streams on all cores."""
-    with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch) / "tokens.txt"
+    with drafts(Path(tempfile.gettempdir())) as scratch:
+        file = scratch / "tokens.txt"
         words = _write(progress(corpus, "Reading lines"), file)
         if phrases:
             lines = LineSentence(str(file))

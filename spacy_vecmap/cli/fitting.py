@@ -8,13 +8,12 @@ from spacy_vecmap.inputs.text_files import read_texts
 from spacy_vecmap.matrix import TranslationMatrix
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.saving.container import check_writable
-from spacy_vecmap.saving.pipelines import check_pipeline_output, save_pipeline
 
 
 def fit_and_save(
     source: str,
     target: str,
-    pairs: Path | None,
+    pairs: Any,
     output: Path,
     prefix: str,
     texts: Path | None,
@@ -34,19 +33,22 @@ def fit_and_save(
         matrix.save(output)
         return report
 
-    import spacy
+    from spacy_vecmap.cli.loading import Pipeline  # importing spaCy takes most of a second
+    from spacy_vecmap.saving.pipelines import check_pipeline_output, save_pipeline, saved_settings
 
-    from spacy_vecmap.inputs.spacy_tables import find_pipeline
-
-    folder, name = find_pipeline(source), prefix + "vecmap"
-    nlp = spacy.load(folder)
-    check_pipeline_output(output, nlp, name)
-    config = {"prefix": prefix, **({"context": "rnn"} if texts else {})}
+    nlp, name = Pipeline.find(source).load(), prefix + "vecmap"
+    config = saved_settings(output, name) | {"prefix": prefix}
+    if texts:
+        config["context"] = "rnn"
+    elif config.get("context") == "rnn":  # it was trained for the earlier map
+        del config["context"]
     if name in nlp.component_names:
-        nlp.remove_pipe(name)
-    pipe: Any = nlp.add_pipe("vecmap", name, config=config)
+        pipe: Any = nlp.replace_pipe(name, "vecmap", config=config)
+    else:
+        pipe = nlp.add_pipe("vecmap", name, config=config)
+    check_pipeline_output(output, nlp, name)
     report = pipe.fit(target, pairs, **settings)
     if texts:
         pipe.fit_context(sentences)
-    save_pipeline(nlp, output)
+    save_pipeline(nlp, output, name)
     return report

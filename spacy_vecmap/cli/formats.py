@@ -2,33 +2,32 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from spacy.tokens import Doc, DocBin
 
+from spacy_vecmap.cli.outputs import Output
 from spacy_vecmap.display.gloss import CLOSING, gloss, template
 from spacy_vecmap.display.tables import candidate_table
 
 Annotated = Iterable[tuple[Doc, dict[str, Any]]]
 SUFFIXES = {"table": ".txt", "jsonl": ".jsonl", "docbin": ".spacy", "html": ".html"}
+DOCBIN_INTEGERS = range(-(2**63), 2**64)
 
 
-def choose(kind: str | None, output: Path | None) -> tuple[str, bool]:
-    """The format, if need be from the output's suffix, and whether the output is a folder."""
-    is_folder = output is not None and (output.is_dir() or not output.suffix)
-    by_suffix = {suffix: kind for kind, suffix in SUFFIXES.items()} | {".json": "jsonl"}
-    if kind is None:
-        kind = (
-            "table"
-            if output is None
-            else "jsonl"
-            if is_folder
-            else by_suffix.get(output.suffix, output.suffix)
-        )
-    if kind not in SUFFIXES:
+def choose(kind: str | None, file: Output | None, default: str) -> str:
+    """The format that was asked for, or else that of the file's suffix."""
+    if kind is None and file:
+        by_suffix = {suffix: kind for kind, suffix in SUFFIXES.items()} | {".json": "jsonl"}
+        if not (suffix := file.suffix(by_suffix)):
+            raise ValueError(
+                f"Cannot tell what {file.path} should hold: end it in {', '.join(by_suffix)} or, "
+                "for a folder, a slash; or give --format."
+            )
+        return by_suffix[suffix]
+    if kind and kind not in SUFFIXES:
         raise ValueError(f"Unknown format {kind!r}: give --format as one of {', '.join(SUFFIXES)}.")
-    return kind, is_folder
+    return kind or default
 
 
 def render(docs: Annotated, prefixes: list[str], kind: str) -> bytes:
@@ -36,7 +35,7 @@ def render(docs: Annotated, prefixes: list[str], kind: str) -> bytes:
     if kind == "docbin":
         docbin = DocBin(store_user_data=True)
         for doc, fields in docs:
-            doc.user_data.update(fields)
+            doc.user_data.update(json.loads(json.dumps(fields), parse_int=_storable))
             docbin.add(doc)
         return docbin.to_bytes()
     write = {"table": _table, "jsonl": _json_line, "html": _html}[kind]
@@ -55,6 +54,10 @@ def joined(shards: Iterable[bytes], kind: str) -> Iterator[bytes]:
         yield CLOSING.encode()
     else:
         yield from shards
+
+
+def _storable(digits: str) -> int | str:
+    return int(digits) if int(digits) in DOCBIN_INTEGERS else digits
 
 
 def _table(doc: Doc, fields: dict[str, Any], prefixes: list[str]) -> str:

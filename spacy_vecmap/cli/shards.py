@@ -1,135 +1,62 @@
-"""Annotating files a shard at a time: in this process, in several, or on a Dask cluster."""
+"""Cutting inputs into shards, and keeping a folder with one annotated file for each."""
 
 import hashlib
 import json
-import multiprocessing
+import os
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
-from threading import Lock
-from typing import Any
-
-import spacy
-from spacy.language import Language
+from typing import NamedTuple
 
 from spacy_vecmap.cli import formats
-from spacy_vecmap.inputs.progress import progress
-from spacy_vecmap.inputs.spacy_tables import find_pipeline
+from spacy_vecmap.cli.jobs import Job, Shard
+from spacy_vecmap.cli.workers import Workers
 from spacy_vecmap.inputs.text_files import STDIN, read_texts
-from spacy_vecmap.pipeline.component import VecMap
-from spacy_vecmap.saving.atomic import replacing
+from spacy_vecmap.saving import atomic
 from spacy_vecmap.saving.container import MANIFEST
+from spacy_vecmap.saving.pipelines import CONFIG
 
 SHARD_TEXTS, SHARD_CHARACTERS = 2000, 250_000  # some seconds of work, so little is lost to a kill
-Texts = list[tuple[str, dict[str, Any]]]
-_one_at_a_time = Lock()  # a worker's threads share one pipeline, and so its memory zone
+STREAM = "stdin"
+"""The source of whatever came through a pipe. One stream's shards never displace another's."""
 
 
-@dataclass(frozen=True)
-class Job:
-    pipeline: Path
-    version: str
-    """A hash of the pipeline's config and maps. Finished shards of another version are redone."""
-    kind: str
+class ShardName(NamedTuple):
+    source: str
+    """The input's name and a hash of its place, which tells it from namesakes."""
+    number: str
+    texts: str
+    """A hash of the texts. In release 0.1 it covers the pipeline too, and ends the name."""
+    pipeline: str | None
 
     @classmethod
-    def of(cls, pipeline: str, kind: str) -> "Job":
-        folder = Path(pipeline) if Path(pipeline, MANIFEST).exists() else find_pipeline(pipeline)
-        if not any(folder.glob(f"*/{MANIFEST}")):
-            raise ValueError(
-                f"{pipeline} is not a spaCy pipeline with a vecmap component: make one with "
-                "`spacy-vecmap fit`, giving a spaCy pipeline as the source."
-            )
-        return cls(folder.resolve(), _version(folder), kind)
+    def parse(cls, stem: str) -> "ShardName | None":
+        match = re.fullmatch(r"(?s)(.+)-(\d{5,})-([0-9a-f]{10})(?:-([0-9a-f]{8}))?", stem)
+        return cls(*match.groups()) if match else None
 
-    def __call__(self, texts: Texts) -> bytes:
-        with _one_at_a_time:
-            nlp = _load(self.pipeline, self.version)
-            prefixes = [pipe.prefix for _, pipe in nlp.pipeline if isinstance(pipe, VecMap)]
-            with nlp.memory_zone():
-                return formats.render(nlp.pipe(texts, as_tuples=True), prefixes, self.kind)
+    @property
+    def content(self) -> tuple[str, str, str]:
+        """What the shard holds, wherever its input lies."""
+        return self.source.rsplit("-", 1)[0], self.number, self.texts
 
 
-def _version(folder: Path) -> str:
-    files = [folder / "config.cfg", *sorted(folder.glob(f"*/{MANIFEST}"))]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-
-
-@lru_cache(maxsize=1)
-def _load(pipeline: Path, version: str) -> Language:
-    if not pipeline.is_dir() or _version(pipeline) != version:
-        raise ValueError(
-            f"A worker finds no pipeline, or another one, at {pipeline}: copy it there."
-        )
-    return spacy.load(pipeline)
-
-
-def shards_of(path: Path, encoding: str | None) -> Iterator[Texts]:
-    shard: Texts = []
-    size = 0
+def shards_of(path: Path, encoding: str | None) -> Iterator[Shard]:
+    texts, size, first = [], 0, 1
     for text, fields in read_texts(path, encoding):
-        shard.append((text, fields))
+        texts.append((text, fields))
         size += len(text)
-        if len(shard) == SHARD_TEXTS or size >= SHARD_CHARACTERS:
-            yield shard
-            shard, size = [], 0
-    if shard:
-        yield shard
-
-
-@dataclass(frozen=True)
-class Workers:
-    submit: Callable[..., Any] | None
-    count: int
-
-    def run(self, job: Job, shards: Iterable[tuple[Any, Texts]]) -> Iterator[tuple[Any, bytes]]:
-        """Results in order, each with its shard's label. Only a few are under way at once."""
-        pending: deque[tuple[Any, Any]] = deque()
-        for label, texts in progress(shards, "Annotating shards"):
-            if self.submit is None:
-                yield label, job(texts)
-                continue
-            pending.append((label, self.submit(job, texts)))
-            if len(pending) > 2 * self.count:
-                label, future = pending.popleft()
-                yield label, future.result()
-        for label, future in pending:
-            yield label, future.result()
-
-
-@contextmanager
-def workers(processes: int, scheduler: str | None) -> Iterator[Workers]:
-    if scheduler:
-        try:
-            from distributed import Client
-        except ImportError as error:
-            raise ImportError("--scheduler needs Dask: install the dask extra.") from error
-        with Client(scheduler, set_as_default=False) as client:
-            # Dask would search the texts for tasks to run, so they travel as one string.
-            yield Workers(
-                lambda job, texts: client.submit(_run_packed, job, json.dumps(texts), pure=False),
-                max(2, sum(client.nthreads().values())),
-            )
-    elif processes > 1:
-        with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
-            yield Workers(pool.submit, processes)
-    else:
-        yield Workers(None, 1)
-
-
-def _run_packed(job: Job, texts: str) -> bytes:
-    return job([(text, fields) for text, fields in json.loads(texts)])
+        if len(texts) == SHARD_TEXTS or size >= SHARD_CHARACTERS:
+            yield Shard(texts, f"texts {first:,} to {first + len(texts) - 1:,} of {path}")
+            texts, size, first = [], 0, first + len(texts)
+    if texts:
+        yield Shard(texts, f"the texts from number {first:,} to the end of {path}")
 
 
 def annotate_to_stream(
     job: Job, files: list[Path], encoding: str | None, pool: Workers
 ) -> Iterator[bytes]:
-    shards = ((None, texts) for path in files for texts in shards_of(path, encoding))
+    shards = ((None, shard) for path in files for shard in shards_of(path, encoding))
     return formats.joined((result for _, result in pool.run(job, shards)), job.kind)
 
 
@@ -138,33 +65,95 @@ def annotate_to_folder(
 ) -> tuple[int, int]:
     """Write one file a shard. Returns how many were written, and how many there are in all.
 
-    A shard's name ends in a hash of its texts and of the pipeline, so a file that exists is done.
+    A shard's name has hashes of its texts and of the pipeline, so a file that exists is done.
     """
-    suffix, names, wanted = formats.SUFFIXES[job.kind], {path: _name(path) for path in files}, set()
+    suffix, old_version = formats.SUFFIXES[job.kind], _version_in_0_1(job.pipeline.folder)
+    earlier = {
+        file: name for file in folder.glob(f"*{suffix}") if (name := ShardName.parse(file.stem))
+    }
+    sources = _sources(files, encoding, folder, list(earlier.values()))
+    wanted: set[Path] = set()
+    covered: set[tuple[str, str, str]] = set()
 
-    def unfinished() -> Iterator[tuple[Path, Texts]]:
-        for path, name in names.items():
-            for number, texts in enumerate(shards_of(path, encoding)):
-                digest = hashlib.sha256(json.dumps([job.version, texts]).encode()).hexdigest()
-                wanted.add(output := folder / f"{name}-{number:05}-{digest[:10]}{suffix}")
+    def unfinished() -> Iterator[tuple[Path, Shard]]:
+        for path, source in sources.items():
+            for number, shard in enumerate(shards_of(path, encoding)):
+                name = _name(source, number, shard)
+                covered.add(name.content)
+                covered.add(name._replace(texts=_hash([old_version, shard.texts])).content)
+                stem = f"{source}-{name.number}-{name.texts}-{job.version[:8]}"
+                wanted.add(output := folder / (stem + suffix))
                 if not output.exists():
-                    yield output, texts
+                    yield output, shard
 
-    folder.mkdir(parents=True, exist_ok=True)
     written = 0
-    for output, result in pool.run(job, unfinished()):
-        with replacing(output) as draft:
-            draft.write_bytes(b"".join(formats.joined([result], job.kind)))
-        written += 1
-    for old in set(folder.iterdir()) - wanted:  # shards of these inputs as they were before
-        shard = re.fullmatch(rf"(.+)-\d{{5,}}-[0-9a-f]{{10}}\{suffix}", old.name)
-        if shard and shard[1] in names.values() and shard[1] != _name(STDIN):
-            old.unlink()
+    with atomic.drafts(folder) as scratch:
+        for output, result in pool.run(job, unfinished()):
+            (scratch / output.name).write_bytes(b"".join(formats.joined([result], job.kind)))
+            atomic.move(scratch / output.name, output)
+            written += 1
+
+    owned = {*sources.values(), *map(_source_in_0_1, files)} - {STREAM}
+    for file in earlier.keys() - wanted - _among(files, folder):
+        name = earlier[file]
+        has_no_owner = name.source == STREAM or name.pipeline is None
+        if name.source in owned or (has_no_owner and name.content in covered):
+            file.unlink(missing_ok=True)
     return written, len(wanted)
 
 
-def _name(path: Path) -> str:
-    """The file's name and a hash of its place, which tells it from namesakes in any run."""
-    if path == STDIN:
-        return "stdin"
+def _sources(
+    files: list[Path], encoding: str | None, folder: Path, earlier: list[ShardName]
+) -> dict[Path, str]:
+    """Each input's source. One that was moved is known by its texts, and keeps its old source."""
+    sources = {path: _source(path, folder) for path in files}
+    unclaimed = defaultdict(set)
+    for name in earlier:
+        if name.pipeline and name.source != STREAM:
+            unclaimed[name.source].add(name.content)
+    new = [path for path, own in sources.items() if own != STREAM and own not in unclaimed]
+    for own in sources.values():
+        unclaimed.pop(own, None)
+    for path in new:
+        if namesakes := sorted(old for old in unclaimed if old.rsplit("-", 1)[0] == path.name):
+            shards = enumerate(shards_of(path, encoding))
+            content = {_name(sources[path], number, shard).content for number, shard in shards}
+            if same := next((old for old in namesakes if unclaimed[old] <= content), None):
+                sources[path] = same
+                del unclaimed[same]
+    return sources
+
+
+def _source(path: Path, folder: Path) -> str:
+    """The place is taken from the shards' folder, so that the two can move together."""
+    if path == STDIN or not path.is_file():
+        return STREAM
+    place = path.resolve()
+    if place.anchor == folder.resolve().anchor:  # no relative path leads to another drive
+        place = Path(os.path.relpath(place, folder.resolve()))
+    return f"{path.name}-{_hash(place.as_posix())[:8]}"
+
+
+def _name(source: str, number: int, shard: Shard) -> ShardName:
+    return ShardName(source, f"{number:05}", _hash(shard.texts), None)
+
+
+def _hash(data: object) -> str:
+    return hashlib.sha256(json.dumps(data).encode()).hexdigest()[:10]
+
+
+def _among(files: list[Path], folder: Path) -> set[Path]:
+    """The inputs that lie in the folder, which stay even if they are old shards."""
+    return {folder / path.name for path in files if path.parent.resolve() == folder.resolve()}
+
+
+def _source_in_0_1(path: Path) -> str | None:
+    """That release hashed only the folder, which is ambiguous for a link of another name."""
+    if path.resolve().name != path.name:
+        return None
     return f"{path.name}-{hashlib.sha256(bytes(path.resolve().parent)).hexdigest()[:6]}"
+
+
+def _version_in_0_1(pipeline: Path) -> str:
+    files = [pipeline / CONFIG, *sorted(pipeline.glob(f"*/{MANIFEST}"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

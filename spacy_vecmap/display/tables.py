@@ -10,12 +10,17 @@ from rich.cells import cell_len
 from spacy_vecmap.inputs.dictionary import FORMULA
 from spacy_vecmap.model.translator import Candidate
 
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Control characters spelt out, so that a terminal shows them and does not obey them."""
+    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def aligned(rows: Iterable[Sequence[object]]) -> str:
-    """Columns that line up, wide characters included. Control characters are spelt out."""
-    cells = [[CONTROL.sub(lambda m: ascii(m[0])[1:-1], str(cell)) for cell in row] for row in rows]
+    """Columns that line up, wide characters included."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths: dict[int, int] = {}
     for row in cells:
         for column, cell in enumerate(row):
