@@ -5,6 +5,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import spacy
+from spacy.language import Language
 from gensim import models
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
@@ -23,7 +25,16 @@ PIPELINES = {
     "ja": "ja_core_news_md",
     "fr": "fr_core_news_md",
     "es": "es_core_news_md",
+    "sl": "sl_core_news_lg",
+    "sv": "sv_core_news_lg",
+    "zh": "zh_core_web_md",
 }
+
+
+@cache
+def pipeline(language: str) -> Language:
+    """The Russian lemmatizer needs a further package, and is left out."""
+    return spacy.load(PIPELINES[language], exclude=["lemmatizer"] * (language == "ru"))
 
 
 @cache

@@ -124,6 +124,11 @@ class Space:
         """The word under exactly this key."""
         return self.at(self.lexicon.positions[key])
 
+    def row_of(self, word: Word | None) -> int:
+        """The table's row that holds the word's vector, or −1."""
+        position = self.lexicon.positions.get(word.key) if word else None
+        return -1 if position is None else self.rows.item(position)
+
     def owner(self, word: Word) -> Key:
         """The word whose vector this one has."""
         if not word.borrowed:

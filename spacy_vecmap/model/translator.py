@@ -30,6 +30,7 @@ from spacy_vecmap.numerics.search import QUERIES_PER_BLOCK, Neighbours
 from spacy_vecmap.numerics.threads import thread_map
 
 CANDIDATES_PER_BLOCK = 1 << 15  # bounds the memory of their features, however large topn is
+UNTRUSTED = 0.01  # the most that anything scores after a fit that failed
 STORED_WORDS, STORED_DEPTH = 30_000, 10  # these make up nearly all of a running text
 
 
@@ -110,6 +111,12 @@ class Translator:
     @cached_property
     def variants(self) -> Variants:
         return Variants(self.source)
+
+    @property
+    def trust(self) -> float:
+        """The most that anything should score: very little, after a fit that failed."""
+        ceiling = self.reranker.calibration.ceiling if self.reranker else 1.0
+        return UNTRUSTED if min(ceiling, self.dictionary.score) <= UNTRUSTED else 1.0
 
     def answers(self, keys: Sequence[Key], k: int) -> list[Answer]:
         """At least k answers for each key. Under reranking, its dictionary entries come first."""

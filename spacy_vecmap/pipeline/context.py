@@ -1,123 +1,193 @@
-"""Reordering each token's candidates by their fit with the words around it.
+"""What the words around a token say about its candidates.
 
-Every context scores a candidate by a dot product under a softmax. They differ in what it is
-multiplied with: the neighbours' sum, each neighbour in turn, or a recurrent state (see rnn.py).
+`cbow` compares a candidate with the sum of its neighbours' vectors, and `skipgram` with each in
+turn. Both also see whether it agrees in number, gender, case and person with the likely
+translations of its neighbours, its head and its subject.
 """
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 
-from spacy_vecmap.model.reranker import GEOMETRY_WEIGHT
+from spacy_vecmap.model.morphology import NO_MORPHOLOGY, TAGS, columns_of
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.model.vocabulary import NO_ROW
-from spacy_vecmap.numerics.index import Index
 from spacy_vecmap.numerics.network import EXCLUDED, softmax
-from spacy_vecmap.pipeline.reader import Reading
+from spacy_vecmap.pipeline.ranker import NamedNetwork
 from spacy_vecmap.pipeline.tokens import Tokens
 
-# Neighbours a side, and the weights of their evidence: tuned on held-out captions.
-WINDOW = 2
-CBOW_WEIGHT = 1.5
-SKIPGRAM_WEIGHT, SKIPGRAM_TEMPERATURE = 1.5, 0.2
-PLACE_PENALTY = 0.15  # logits for each place: candidates of equal score still have an order
-TOKENS_PER_BLOCK = 4096  # bounds the memory of their candidates' vectors
+ContextName = Literal["none", "cbow", "skipgram", "rnn"]
+Columns = dict[str, np.ndarray]
+
+DEPTH = 8  # candidates that context rescores; the answer is seldom further down
+NEAR, SKIPGRAM_WINDOW, FAR = 2, 4, 12  # words a side, within the sentence
+TOKENS_PER_BLOCK = 512  # so that their features stay in the processor's cache
+AGREEMENT = {name: columns_of(name) for name in ("Number", "Gender", "Case", "Person")}
+CLASSES = [f"POS={pos}" for pos in ("NOUN", "PROPN", "VERB", "AUX", "ADJ", "DET", "ADP", "PRON")]
+FORMS = [
+    *CLASSES,
+    "Case=Nom",
+    "Case=Gen",
+    "Case=Dat",
+    "Case=Acc",
+    "VerbForm=Fin",
+    "VerbForm=Inf",
+    "VerbForm=Part",
+]
+"""Tags of the tokens around, and of the candidate, from which its form can be told."""
 
 
 @dataclass(frozen=True)
 class Passage:
-    """A batch of tokens, each pointing at one of its distinct readings."""
+    """A batch of tokens, with the reader's arrays for their types."""
 
     tokens: Tokens
-    slots: np.ndarray  # (tokens,)
-    rows: np.ndarray  # (readings, depth): candidates, or NO_ROW
-    priors: np.ndarray  # (readings, depth): logits before context, or EXCLUDED
-    vectors: np.ndarray  # (readings, width)
-    index: Index
-    is_entry: np.ndarray  # (readings, depth)
+    readings: np.ndarray
+    translator: Translator
 
-    @classmethod
-    def of(
-        cls,
-        tokens: Tokens,
-        slots: np.ndarray,
-        readings: Sequence[Reading],
-        depth: int,
-        translator: Translator,
-    ) -> "Passage":
-        answers = [reading.answer for reading in readings]
-        present = np.arange(depth) < np.array([len(answer.rows) for answer in answers])[:, None]
-        rows, scores = np.full(present.shape, NO_ROW), np.zeros(present.shape, np.float32)
-        rows[present] = list(chain.from_iterable(answer.rows[:depth] for answer in answers))
-        scores[present] = list(chain.from_iterable(answer.scores[:depth] for answer in answers))
-        is_entry = np.zeros(present.shape, bool)
-        is_entry[present] = list(chain.from_iterable(a.is_entry[:depth] for a in answers))
-        logits = (
-            np.log(scores + np.float32(1e-4)) if translator.reranker else GEOMETRY_WEIGHT * scores
+    def chances(self) -> np.ndarray:
+        """(tokens, depth) before context."""
+        return self.readings["chances"][self.tokens.slots].astype(float)
+
+
+def in_context(passage: Passage, name: str, network: NamedNetwork) -> np.ndarray:
+    """(tokens, depth): each candidate's chance, given the words around it."""
+    chances, describer = passage.chances(), ContextDescriber(passage)
+    for start in range(0, len(describer.undecided), TOKENS_PER_BLOCK):
+        block = describer.undecided[start : start + TOKENS_PER_BLOCK]
+        before, candidates, tokens = describer.describe(block, name)
+        owners = np.repeat(np.arange(len(block)), DEPTH + 1)
+        logits = network(candidates, tokens, owners).reshape(before.shape) + before
+        after = softmax(logits)
+        chances[block, :DEPTH] = after[:, :DEPTH] * (before[:, :DEPTH] > EXCLUDED)
+        chances[block, DEPTH:] *= after[:, DEPTH:] / np.exp(before[:, DEPTH:])
+    return chances
+
+
+class ContextDescriber:
+    """A token's list is its first DEPTH candidates, and then one place for all else."""
+
+    def __init__(self, passage: Passage) -> None:
+        readings, tokens, translator = passage.readings, passage.tokens, passage.translator
+        self.slots, self.head = tokens.slots, translator.retriever.index.head
+        self.morphology, self.aliases = (
+            translator.morphology or NO_MORPHOLOGY,
+            translator.vocab.aliases,
         )
-        present[np.array([reading.is_settled for reading in readings]), 1:] = False
-        vectors = np.array([reading.vector for reading in readings])
-        priors = np.where(present, logits, EXCLUDED)
-        return cls(tokens, slots, rows, priors, vectors, translator.retriever.index, is_entry)
-
-
-class Context(Protocol):
-    @property
-    def depth(self) -> int:
-        """How many of a token's candidates it may reorder: ten at most."""
-
-    def __call__(self, passage: Passage) -> np.ndarray:
-        """(tokens, depth): a new logit for each candidate."""
-
-
-@dataclass(frozen=True)
-class Window:
-    """A context of the neighbours on either side, within the Doc."""
-
-    evidence: Callable[[list[np.ndarray], np.ndarray], np.ndarray]
-    depth: int = 5
-
-    def __call__(self, passage: Passage) -> np.ndarray:
-        starts, count = passage.tokens.doc_starts, len(passage.slots)
-        # Lay the Docs out with a window of silence between them.
-        places = np.arange(count) + WINDOW * (
-            1 + np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        self.readings = readings
+        self.undecided = np.flatnonzero(
+            (~readings["is_literal"] & (readings["chances"][:, 0] > 0))[self.slots]
         )
-        laid_out = np.full(places[-1] + 1 + WINDOW, len(passage.vectors))
-        laid_out[places] = passage.slots
-        vectors = np.pad(passage.vectors, ((0, 1), (0, 0)))
+        starts = np.flatnonzero(np.diff(tokens.sentences, prepend=-1, append=-1))
+        self.first, self.end = starts[tokens.sentences], starts[tokens.sentences + 1]
 
-        is_entry = passage.is_entry  # the user's own entries stay ahead of the map's guesses
-        priors = np.where(is_entry[:, :1] & ~is_entry, EXCLUDED, passage.priors)
-        logits = (priors - PLACE_PENALTY * np.arange(self.depth, dtype="f"))[passage.slots]
-        undecided = np.flatnonzero(logits[:, 1] > EXCLUDED)
-        for start in range(0, len(undecided), TOKENS_PER_BLOCK):
-            block = undecided[start : start + TOKENS_PER_BLOCK]
-            shifts = [shift for shift in range(-WINDOW, WINDOW + 1) if shift]
-            neighbours = [vectors[laid_out[places[block] + shift]] for shift in shifts]
-            rows = passage.rows[passage.slots[block]]
-            candidates = passage.index.head[rows, 1:] * (rows != NO_ROW)[..., None]
-            # A function word has no topic for its neighbours to tell.
-            topicality = np.linalg.norm(
-                passage.vectors[passage.slots[block]], axis=1, keepdims=True
-            )
-            logits[block] += np.square(topicality) * self.evidence(neighbours, candidates)
-        return np.where(logits < EXCLUDED / 2, EXCLUDED, logits)
+        # Each of these has a last row of zeros, for a neighbour that is not there.
+        self.topics = np.pad(readings["topic"], ((0, 1), (0, 0)))
+        self.classes = np.pad(readings["tags"][:, list(map(TAGS.index, CLASSES))], ((0, 1), (0, 0)))
+        self.expected = np.pad(readings["expected_tags"], ((0, 1), (0, 0)))
+        for columns in AGREEMENT.values():
+            self.expected[:, columns] -= self.expected[:, columns].mean(axis=1, keepdims=True)
+
+        places, heads = np.arange(len(self.slots)), tokens.heads
+        self.heads = np.where(heads == places, -1, self.slots[heads])
+        is_a = {
+            pos: self.classes[self.slots, CLASSES.index(f"POS={pos}")]
+            for pos in ("NOUN", "PROPN", "PRON", "AUX")
+        }
+        # A subject is taken to be the last noun that depends on a word from before it.
+        nouns, subjects = (
+            (is_a["NOUN"] | is_a["PROPN"] | is_a["PRON"]) & (heads > places),
+            np.full(len(places), -1),
+        )
+        np.maximum.at(subjects, heads[nouns], places[nouns])
+        subjects = np.where((subjects < 0) & is_a["AUX"], subjects[heads], subjects)
+        self.subjects = np.where(subjects < 0, -1, self.slots[subjects])
+
+    def describe(self, block: np.ndarray, name: str) -> tuple[np.ndarray, Columns, Columns]:
+        """These tokens' logits before context (n, DEPTH + 1), their candidates' columns and their own."""
+        slots, last = self.slots[block], ((0, 0), (0, 1))
+        rows = np.pad(self.readings["rows"][slots, :DEPTH], last, constant_values=NO_ROW)
+        chances = np.pad(self.readings["chances"][slots, :DEPTH], last)
+        shares = chances * (rows != NO_ROW)
+        shares /= shares.sum(axis=1, keepdims=True) + np.float32(1e-9)
+        chances[:, DEPTH] = np.maximum(1 - chances.sum(axis=1), 1e-4)
+        log_chances = np.log(chances + np.float32(1e-7))
+
+        def relative(values: np.ndarray) -> np.ndarray:
+            """(..., n, DEPTH + 1): how far each candidate is ahead of the token's average one."""
+            return (values - (values * shares).sum(axis=-1, keepdims=True)) * (rows != NO_ROW)
+
+        contexts = self._sums(block) if name == "cbow" else self._each(block)
+        vectors = self.head[self.aliases.vector_rows(rows), 1 : self.topics.shape[1] + 1]
+        fits = relative(np.moveaxis(vectors @ contexts.transpose(0, 2, 1), 2, 0).copy())
+        tags = self.morphology.tags_of(rows)
+        around = {
+            "previous": self._at(block, -1),
+            "next": self._at(block, 1),
+            "head": self.heads[block],
+            "subject": self.subjects[block],
+        }
+        planes = np.moveaxis(tags, 2, 0).copy()
+        candidates = {
+            "log_chance": log_chances,
+            "is_rest": np.broadcast_to(np.arange(DEPTH + 1) == DEPTH, rows.shape),
+            "is_copy": np.pad(self.readings["is_copy"][slots, :DEPTH], last),
+            "rarity": relative(np.log(np.maximum(rows, 0) + np.float32(20), dtype="f")),
+            "own_fit": fits[0],
+            **(
+                dict(zip(("near", "far"), fits[1:], strict=True))
+                if name == "cbow"
+                else _pooled(fits[1:])
+            ),
+            **{f"its_{tag}": planes[TAGS.index(tag)] for tag in FORMS},
+        }
+        tokens = {
+            "weight": self.readings["weight"][slots],
+            "sentence_length": np.log(np.minimum(self.end[block] - self.first[block], 40)),
+        }
+        tokens |= zip(CLASSES, self.classes[slots].T, strict=True)
+        for role, others in around.items():
+            expected = self.expected[others].T
+            for feature, columns in AGREEMENT.items():
+                candidates[f"{role}_{feature}"] = (
+                    planes[columns] * expected[columns, :, None]
+                ).sum(axis=0)
+            tokens |= zip((f"{role}_{tag}" for tag in CLASSES), self.classes[others].T, strict=True)
+        before = np.where(chances > 0, log_chances, EXCLUDED)
+        return before, {name: column.ravel() for name, column in candidates.items()}, tokens
+
+    def _at(self, block: np.ndarray, shift: int) -> np.ndarray:
+        """The types of the tokens this far on, or −1 outside the sentence."""
+        places = block + shift
+        inside = (places >= self.first[block]) & (places < self.end[block])
+        return np.where(inside, self.slots[places * inside], -1)
+
+    def _sums(self, block: np.ndarray) -> np.ndarray:
+        """(n, 3, width): the token's own topic, and the sums of the near and the far window."""
+        start = max(block[0] - FAR, 0)
+        topics = self.topics[self.slots[start : block[-1] + FAR + 1]]
+        totals = np.cumsum(np.pad(topics, ((1, 0), (0, 0))), axis=0)  # exact, as topics are rounded
+        own, first, end = topics[block - start], self.first[block], self.end[block]
+        windows = (
+            totals[np.minimum(block + size + 1, end) - start]
+            - totals[np.maximum(block - size, first) - start]
+            - own
+            for size in (NEAR, FAR)
+        )
+        return np.stack([own, *windows], axis=1)
+
+    def _each(self, block: np.ndarray) -> np.ndarray:
+        """(n, neighbours + 1, width): the token's own topic, and then theirs from the nearest."""
+        shifts = sorted(range(-SKIPGRAM_WINDOW, SKIPGRAM_WINDOW + 1), key=abs)
+        return self.topics[np.column_stack([self._at(block, shift) for shift in shifts])]
 
 
-def cbow(neighbours: list[np.ndarray], candidates: np.ndarray) -> np.ndarray:
-    """Each candidate (n, depth, width) against the sum of its neighbours, each (n, width)."""
-    return CBOW_WEIGHT * (candidates @ sum(neighbours[1:], neighbours[0])[:, :, None])[..., 0]
-
-
-def skipgram(neighbours: list[np.ndarray], candidates: np.ndarray) -> np.ndarray:
-    """Each neighbour shares one vote among the candidates."""
-    products = ((candidates @ neighbour[:, :, None])[..., 0] for neighbour in neighbours)
-    return SKIPGRAM_WEIGHT * np.log(sum(softmax(p / SKIPGRAM_TEMPERATURE) for p in products))
-
-
-WINDOWS = {"cbow": Window(cbow), "skipgram": Window(skipgram)}
-ContextName = Literal["none", "cbow", "skipgram", "rnn"]
+def _pooled(fits: np.ndarray) -> Columns:
+    return {
+        "left": fits[0],
+        "right": fits[1],
+        "best": fits.max(axis=0),
+        "worst": fits.min(axis=0),
+        "all": fits.sum(axis=0),
+    }

@@ -1,170 +1,172 @@
-"""Each token's candidates, before context: what a reader would make of the word alone."""
+"""Each type of token's best candidates before context, through a bounded cache."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from anyascii import anyascii
-from rapidfuzz.distance import JaroWinkler
-from spacy.attrs import LIKE_EMAIL, LIKE_URL
-from spacy.tokens import Token
-from spacy.vocab import Vocab
 
-from spacy_vecmap.inputs.lexicon import fold
-from spacy_vecmap.inputs.space import Word, token_forms
+from spacy_vecmap.inputs.lexicon import Key
+from spacy_vecmap.model.morphology import TAGS
 from spacy_vecmap.model.similarity import weight_of_rank
-from spacy_vecmap.model.translator import Answer, Translator
+from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.model.vocabulary import NO_ROW
-from spacy_vecmap.pipeline.commonness import FUNCTION_WORDS, by_frequency
-from spacy_vecmap.pipeline.tokens import Kind
+from spacy_vecmap.numerics.index import on_grid
+from spacy_vecmap.numerics.linear import unit
+from spacy_vecmap.numerics.network import EXCLUDED, softmax
+from spacy_vecmap.pipeline.features import Describer, Description
+from spacy_vecmap.pipeline.pool import Pool, Pooler
+from spacy_vecmap.pipeline.ranker import NamedNetwork
+from spacy_vecmap.pipeline.tokens import Tokens, TokenType
 
-CACHED_READINGS = 100_000  # about 100 MB
-GOOD_EVIDENCE = 0.5  # for translating a name: more likely right than not
-SOME_EVIDENCE, STRONG_EVIDENCE = 0.1, 0.9
-ALIKE, AKIN = 0.8, 0.65  # as Munich and München, or as Vienna and Wien
-CAPITALISED_NOUNS = 0.25  # of frequent words: above this a capital does not mark a name
+CACHED_TYPES = 100_000  # about 150 MB
+TYPES_PER_BLOCK = 1024  # so that their features stay in the processor's cache
+TOPIC_WIDTH = 96  # the strongest dimensions of the shared space, in which context is compared
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Reading:
-    text: str
-    answer: Answer
-    is_settled: bool
-    """Whether the first candidate stays first in any context."""
-    vector: np.ndarray
-    """What the token tells its neighbours: the head of its shared vector, less if it is common."""
-    entry: list[object]
-    """Text, words and scores, as a Doc stores them."""
+class Readings(NamedTuple):
+    """For each type, its text with its candidates' words, and one record of arrays."""
+
+    entries: list[tuple[str, list[Key]]]
+    arrays: np.ndarray
 
 
 class Reader:
-    """Reads tokens through a bounded cache, whose keys and values outlive a `memory_zone`."""
+    """The cache's keys and values outlive a `memory_zone`."""
 
-    def __init__(self, translator: Translator, depth: int, min_score: float) -> None:
-        self.translator, self.depth, self.min_score = translator, depth, min_score
-        frequent = translator.source.words(2000)
-        capitalised = sum(str(word).istitle() for word in frequent)
-        self.capitals_mark_names = capitalised <= CAPITALISED_NOUNS * len(frequent)
-        languages = {translator.source.origin.language, translator.vocab.language}
-        is_translation = len(languages - {None}) == 2 and translator.reranker
-        is_ranked = translator.source.origin.by_frequency and len(frequent) > FUNCTION_WORDS
-        self._weighs_frequency = is_translation and is_ranked
-        self._cache: dict[tuple[int, ...], Reading] = {}
+    def __init__(
+        self, translator: Translator, network: NamedNetwork, depth: int, asked: int
+    ) -> None:
+        self.translator, self.network, self.depth = translator, network, depth
+        self.pooler = Pooler(translator, asked)
+        self.describer = Describer(self.pooler)
+        retriever = translator.retriever
+        self.width = min(TOPIC_WIDTH, retriever.index.head.shape[1] - 1)
+        self._mean = retriever.reference.vectors(slice(None))[:, : self.width].mean(axis=0)
+        # Weak dimensions tell a topic as well as strong ones do, so the two count more alike.
+        spread = retriever.index.head[:10_000, 1 : self.width + 1].std(axis=0)
+        self._scale = (spread.mean() / (spread + 0.1 * spread.mean() + 1e-9)) ** 0.5
+        self.dtype = np.dtype(
+            [
+                ("rows", np.int32, depth),  # of the candidates, or NO_ROW
+                ("chances", np.float32, depth),  # falling; 0 where there is no candidate
+                ("is_copy", bool, depth),
+                ("is_literal", bool),
+                ("topic", np.float32, (self.width,)),  # what it tells the words around it
+                ("weight", np.float32),  # how much that is: little for a common word
+                ("tags", bool, len(TAGS)),
+                ("expected_tags", np.float32, len(TAGS)),  # those of its translation
+                ("read_from", np.int32, 3),  # the source table's rows, and a sum of their bits
+                ("bits", np.uint32),
+            ]
+        )
+        self._cache: dict[bytes, tuple[Any, bytes]] = {}
 
-    def read(self, keys: Sequence[tuple[int, ...]], token: Callable[[int], Token]) -> list[Reading]:
-        """The readings of distinct token keys. `token` gives one with the i-th key."""
+    def read(self, tokens: Tokens) -> Readings:
         cache = self._cache  # another thread may replace it, but never empties it
-        new = {key: token(i) for i, key in enumerate(keys) if key not in cache}
-        fresh = dict(zip(new, self._read_new(new), strict=True)) if new else {}
-        readings = [fresh.get(key) or cache[key] for key in keys]
-        if len(cache) + len(fresh) > CACHED_READINGS:
+        found = [cache.get(key) for key in tokens.keys]
+        cached = [slot for slot, reading in enumerate(found) if reading]
+        arrays = np.frombuffer(b"".join(reading[1] for reading in found if reading), self.dtype)
+        if (arrays["bits"] != self._bits(arrays["read_from"])).any():  # as after `set_vector`
             self._cache = {}
-        else:
-            cache |= fresh
+            return self.read(tokens)
+        if len(cached) == len(found):
+            return Readings([reading[0] for reading in found if reading], arrays)
+        new = [slot for slot, reading in enumerate(found) if not reading]
+        fresh = dict(zip(new, self._read_new(tokens.types(new)), strict=True))
+        if len(cache) + len(fresh) > CACHED_TYPES:
+            self._cache = cache = {}
+        cache.update((tokens.keys[slot], fresh[slot]) for slot in new[:CACHED_TYPES])
+        entries, packed = zip(*(r or fresh[slot] for slot, r in enumerate(found)), strict=True)
+        return Readings(list(entries), np.frombuffer(b"".join(packed), self.dtype))
+
+    def _bits(self, rows: np.ndarray) -> np.ndarray:
+        table, known = self.translator.source.table, rows != NO_ROW
+        bits, words = np.zeros(rows.shape, np.uint32), table[rows[known]].astype("f", copy=False)
+        bits[known] = words.view(np.uint32) @ np.arange(1, 2 * table.shape[1], 2, dtype=np.uint32)
+        return bits.sum(axis=1, dtype=np.uint32)
+
+    def _read_new(self, types: Sequence[TokenType]) -> list[tuple[Any, bytes]]:
+        readings: list[tuple[Any, bytes]] = []
+        for pool in self.pooler.pools(types, TYPES_PER_BLOCK):
+            entries, arrays = self._read_pool(pool)
+            readings += zip(entries, arrays.view(f"V{self.dtype.itemsize}").tolist(), strict=True)
         return readings
 
-    def _read_new(self, keys: dict[tuple[int, ...], Token]) -> list[Reading]:
-        texts = [token.text for token in keys.values()]
-        literal = [_stands_for_itself(token.text, token.vocab) for token in keys.values()]
-        words = [
-            None if is_literal else self.translator.source.find(*token_forms(token))
-            for token, is_literal in zip(keys.values(), literal, strict=True)
+    def _read_pool(self, pool: Pool) -> Readings:
+        described, lists = self.describer.describe(pool), pool.lists(self.depth)
+        chances = self._chances(pool, described, lists)
+        order = np.argsort(-chances, axis=1, kind="stable")[:, : self.depth]
+        chances, lists = (np.take_along_axis(a, order, axis=1) for a in (chances, lists))
+        filled, arrays = chances > 0, np.zeros(len(lists), self.dtype)
+        arrays["rows"] = np.where(filled, pool.rows[lists], NO_ROW)
+        arrays["chances"], arrays["is_copy"] = chances, filled & (pool.evidence["copy"][lists] > 0)
+        arrays["is_literal"] = is_literal = self._are_literal(pool)
+
+        ranks = np.array([word.rank if word else -1 for word, _, _ in pool.words])
+        arrays["weight"] = weight = weight_of_rank(ranks) * ~is_literal
+        topics = unit((described.queries[:, : self.width] - self._mean) * self._scale)
+        arrays["topic"] = on_grid(topics * self._scale * weight[:, None], 2.0**-8)
+        likeliest = chances[:, :4] * (arrays["rows"][:, :4] != NO_ROW) * ~is_literal[:, None]
+        tags = self.pooler.morphology.tags_of(arrays["rows"][:, :4]) * likeliest[..., None]
+        arrays["expected_tags"] = tags.sum(axis=1) / (likeliest.sum(axis=1, keepdims=True) + 1e-9)
+        arrays["tags"] = described.tags
+        arrays["read_from"] = [list(map(self.translator.source.row_of, w)) for w in pool.words]
+        arrays["bits"] = self._bits(arrays["read_from"])
+
+        names, ends = self.pooler.names(pool, lists[filled]), np.cumsum(filled.sum(axis=1)).tolist()
+        spans = zip(pool.types, [0, *ends], ends, strict=False)
+        return Readings([(token.text, names[start:end]) for token, start, end in spans], arrays)
+
+    def _are_literal(self, pool: Pool) -> np.ndarray:
+        """Where keys are no language, one made of digits is a key like any other."""
+        is_key = [
+            word
+            and not self.describer.is_language
+            and t.text.isdigit()
+            and self.describer.has_codes
+            for t, (word, _, _) in zip(pool.types, pool.words, strict=True)
         ]
-        answers = self.translator.answers([w.typed if w else "" for w in words], self.depth)
-        readings = []
-        for text, is_literal, key, word, answer, vector in zip(
-            texts, literal, keys, words, answers, self._vectors(words), strict=True
-        ):
-            is_name = self._is_name(text, key[3], word)
-            if text.isspace():
-                answer = answer.picked([])
-            elif is_literal:
-                answer = self._copy_first(text, answer)
-            elif is_name:
-                answer = self._as_name(text, key[3], answer)
-            elif word and self._weighs_frequency:
-                answer = by_frequency(word, answer)
-            answer = answer.cut(self.depth, self.min_score)
-            readings.append(
-                Reading(text, answer, is_name, vector, [text, answer.words, answer.scores])
-            )
-        return readings
-
-    def _is_name(self, text: str, kind: int, word: Word | None) -> bool:
-        listed = str(word.key) if word else ""
-        if kind == Kind.OPENING:  # only the table can tell that this capital is a name's own
-            return self.capitals_mark_names and len(text) > 1 and listed.istitle()
-        is_shouted = kind == Kind.NAME and len(text) > 2 and text.isupper() and listed.islower()
-        return kind >= Kind.NAME and not is_shouted
-
-    def _as_name(self, text: str, kind: int, answer: Answer) -> Answer:
-        """A name keeps its spelling, unless the map has good evidence of another."""
-        words = list(map(str, answer.words))
-        likely = [
-            w for w, score in zip(words, answer.scores, strict=True) if score >= GOOD_EVIDENCE
-        ]
-        if fold(text) in map(fold, likely):
-            return self._copy_first(text, answer)
-        if likely and _is_latin(likely[0]) != _is_latin(text):  # the reader could not use a copy
-            return answer
-        is_word = self._is_also_a_word(text)
-        if kind == Kind.DESCRIPTIVE_NAME or (kind != Kind.PERSON and not is_word):
-            # Names of one kind lie close together, so a map easily takes Vienna for Prag.
-            if likely and (
-                is_word or answer.scores[0] >= STRONG_EVIDENCE or _likeness(text, likely[0]) >= AKIN
-            ):
-                return answer
-            for i, word in enumerate(words[:3]):
-                if self._is_native_spelling(text, word, answer.rows[i], answer.scores[i]):
-                    return answer.picked([i, *range(i), *range(i + 1, len(words))])
-        return self._copy_first(text, answer)
-
-    def _is_also_a_word(self, name: str) -> bool:
-        """Apple or Bush: about as common in lower case, so the vector is not the name's alone."""
-        positions = self.translator.source.lexicon.positions
-        as_word, as_name = positions.get(name.lower(), np.inf), positions.get(name, np.inf)
-        return name != name.lower() and as_word < 3 * as_name
-
-    def _is_native_spelling(self, name: str, word: str, row: int, score: float) -> bool:
-        """München for Munich: spelt much alike, and far commoner in the target than the name is."""
-        copy = self.translator.vocab.lexicon.find(name)
-        is_commoner = row != NO_ROW and (copy is None or 5 * row < copy)
-        return is_commoner and score >= SOME_EVIDENCE and _likeness(name, word) >= ALIKE
-
-    def _copy_first(self, text: str, answer: Answer) -> Answer:
-        """The token itself, with whatever chance the best other candidate leaves it."""
-        others = [i for i, word in enumerate(answer.words) if fold(word) != fold(text)]
-        scores = [min(answer.scores[i], GOOD_EVIDENCE) for i in others]
-        row = self.translator.vocab.lexicon.find(text)
-        return Answer(
-            [text, *(answer.words[i] for i in others)],
-            [round(1 - max([0.0, *scores]), 4), *scores],
-            [NO_ROW if row is None else row, *(answer.rows[i] for i in others)],
-            [False] * (1 + len(others)),
+        return np.array(
+            [t.is_literal and not key for t, key in zip(pool.types, is_key, strict=True)]
         )
 
-    def _vectors(self, words: list[Word | None]) -> np.ndarray:
-        retriever = self.translator.retriever
-        vectors = np.zeros((len(words), retriever.index.head.shape[1] - 1), np.float32)
-        if known := {i: word for i, word in enumerate(words) if word}:
-            shared = retriever.project(np.array([word.vector for word in known.values()]))
-            weights = weight_of_rank(np.array([word.rank for word in known.values()]))
-            vectors[list(known)] = shared[:, : vectors.shape[1]] * weights[:, None]
-        return vectors
-
-
-def _stands_for_itself(text: str, vocab: Vocab) -> bool:
-    """Punctuation, symbols, numbers in digits, URLs and addresses."""
-    if text.isalpha():
-        return False
-    tests = vocab.lex_attr_getters  # type: ignore[attr-defined]
-    is_address = any(tests[flag](text) for flag in (LIKE_URL, LIKE_EMAIL) if flag in tests)
-    return is_address or not any(map(str.isalpha, text))
-
-
-def _likeness(name: str, word: str) -> float:
-    return JaroWinkler.similarity(anyascii(name).lower(), anyascii(word).lower())
-
-
-def _is_latin(word: str) -> bool:
-    return word[:1] < "\u0250"
+    def _chances(self, pool: Pool, described: Description, lists: np.ndarray) -> np.ndarray:
+        """(types, places): the chance that each candidate is what the token means."""
+        logits = self.network(described.candidates, described.types, pool.owners)
+        evidence, filled = pool.evidence, lists >= 0
+        chances = softmax(np.where(filled, logits[lists], EXCLUDED))[filled]
+        is_copy, has_evidence = evidence["copy"] > 0, described.types["has_vector"]
+        has_evidence = (
+            has_evidence
+            | (
+                np.maximum.reduceat(described.candidates["family_guess"], pool.starts)
+                > np.log(1.001e-3)
+            )
+            | (described.types["entries"] > 0)
+        )
+        may_be_name = np.array(
+            [t.text != t.text.lower() or not t.text.isalpha() for t in pool.types]
+        )
+        if not self.describer.is_language:
+            # Nothing about such a token says more than its key does, so it scores as in the class.
+            entries = described.candidates["is_entry"] / np.maximum(
+                pool.each(np.add, 1.0 * described.candidates["is_entry"]), 1
+            )
+            plain = np.where(
+                pool.each(np.maximum, entries) > 0,
+                np.maximum(entries, np.minimum(evidence["guess"], 1e-3)),
+                evidence["guess"],
+            )
+            chances = np.where(
+                (described.types["has_vector"] & ~described.types["tagged"])[pool.owners],
+                plain,
+                chances,
+            )
+            may_be_name &= not self.describer.has_codes
+        chances *= (has_evidence | may_be_name)[pool.owners] & (evidence["none"] == 0)
+        chances = np.minimum(chances, self.translator.trust)
+        is_space = np.array([token.text.isspace() for token in pool.types])
+        chances = np.where(
+            self._are_literal(pool)[pool.owners], is_copy & ~is_space[pool.owners], chances
+        )
+        return np.where(filled, chances[lists], 0)

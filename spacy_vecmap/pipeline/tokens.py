@@ -1,80 +1,114 @@
-"""Sorting a batch's tokens into the kinds that a reader treats differently."""
+"""A batch of Docs as arrays, and its tokens sorted into types that have the same candidates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
+from spacy.attrs import LIKE_EMAIL, LIKE_URL
 from spacy.strings import get_string_id
 from spacy.tokens import Doc, Token
 
-COLUMNS = ["ORTH", "NORM", "LEMMA", "IDX", "POS", "ENT_TYPE", "SENT_START", "SHAPE", "IS_LOWER"]
-PROPN, NOUN = get_string_id("PROPN"), get_string_id("NOUN")
-PEOPLE = np.array([get_string_id(label) for label in ("PERSON", "PER")], np.uint64)
-PLACES_AND_TIMES = np.array(
-    [get_string_id(label) for label in ("", "GPE", "LOC", "DATE", "NORP", "LANGUAGE")], np.uint64
-)
-"""Entity labels of names that languages spell in their own ways, and the lack of any label."""
-OPENERS = np.array([get_string_id(mark) for mark in [*'.!?:…"“„«»‘(\n。', "\n\n"]], np.uint64)
-"""Tokens after which a capital says nothing."""
+from spacy_vecmap.inputs.lexicon import Key
+from spacy_vecmap.inputs.space import token_forms
+
+OWN = ["ORTH", "NORM", "LEMMA", "POS", "MORPH", "ENT_TYPE"]
+"""What a token's candidates depend on, besides its `Position`."""
+AROUND = ["IDX", "SENT_START", "HEAD", "ENT_IOB", "IS_LOWER", "IS_TITLE", "IS_PUNCT", "IS_SPACE"]
+CONTINUING = np.array([get_string_id(mark) for mark in ",;-–)/&、，"], np.uint64)
+"""Punctuation after which a capital still means something."""
+PROPN = get_string_id("PROPN")
 
 
-class Kind(IntEnum):
-    WORD = 0
-    OPENING = 1
-    """The first word of a sentence, whose capital may not be its own."""
-    NAME = 2
-    """A name by itself, such as Apple: what its lower-case twin means is beside the point."""
-    DESCRIPTIVE_NAME = 3
-    """A place, a date, a title, or part of a longer name, such as the Sea in Black Sea."""
-    PERSON = 4
+class Position(NamedTuple):
+    """Where a token stands, as far as that tells whether it is part of a name."""
+
+    opens_sentence: bool
+    in_long_entity: bool
+    after_proper_noun: bool
+    before_proper_noun: bool
+    after_capital: bool
+    before_capital: bool
+
+
+class TokenType(NamedTuple):
+    text: str
+    forms: tuple[Key, ...]
+    lemma: str
+    pos: str
+    morph: str
+    entity: str
+    is_literal: bool
+    """Punctuation, symbols, numbers in digits, URLs and addresses stand for themselves."""
+    position: Position
 
 
 @dataclass(frozen=True)
 class Tokens:
     """All the tokens of a batch of Docs, one after another."""
 
-    keys: Sequence[tuple[int, ...]]
-    """Hashes of text, norm and lemma, and the kind: all that a token's candidates depend on."""
-    offsets: list[int]
+    docs: Sequence[Doc]
     doc_starts: np.ndarray  # (docs + 1,)
-    opens_sentence: np.ndarray
-    docs: Sequence[Doc] = ()
-
-    def at(self, position: int) -> Token:
-        doc = int(np.searchsorted(self.doc_starts, position, "right")) - 1
-        return self.docs[doc][int(position - self.doc_starts[doc])]
+    offsets: np.ndarray
+    sentences: np.ndarray  # each token's sentence, counted from the batch's first
+    heads: np.ndarray  # the place of each token's head, which without a parser is its own
+    slots: np.ndarray  # each token's type
+    keys: list[bytes]  # one for each type
+    firsts: np.ndarray  # the place of each type's first token
+    positions: np.ndarray  # (tokens, len(Position))
 
     @classmethod
-    def of(cls, docs: Sequence[Doc], capitals_mark_names: bool) -> "Tokens":
-        table = np.concatenate([doc.to_array(COLUMNS) for doc in docs])  # type: ignore[arg-type]
-        orth, norm, lemma, offsets, pos, entity, sentence_start, shape, is_lower = table.T
+    def of(cls, docs: Sequence[Doc]) -> "Tokens":
+        table = np.concatenate([doc.to_array(OWN + AROUND) for doc in docs])  # type: ignore[arg-type]
+        columns = dict(zip(OWN + AROUND, table.T, strict=True))
         doc_starts = np.cumsum([0, *map(len, docs)])
-        is_first = np.zeros(len(table) + 1, bool)
-        is_first[doc_starts] = True
-        is_first, is_last = is_first[:-1], is_first[1:]
-        after_opener = np.roll(_among(orth, OPENERS), 1)
-        opens = is_first | (sentence_start == 1) | after_opener
+        starts = np.append(columns["SENT_START"] == 1, True)
+        starts[doc_starts] = True
+        positions = _positions(columns, starts[:-1], starts[1:])
+        bits = positions @ (1 << np.arange(positions.shape[1], dtype=np.uint64))
+        own = np.column_stack([table[:, : len(OWN)], bits])
+        types: dict[bytes, int] = {}
+        keys = own.view(f"V{own.shape[1] * 8}").ravel().tolist()
+        slots = np.array([types.setdefault(key, len(types)) for key in keys], int)
+        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(slots), prepend=-1))
+        heads = np.arange(len(table)) + columns["HEAD"].astype(np.int64)
+        sentences = np.cumsum(starts[:-1]) - 1
+        offsets = columns["IDX"]
+        return cls(
+            docs, doc_starts, offsets, sentences, heads, slots, list(types), firsts, positions
+        )
 
-        kinds = np.where(opens & (pos != NOUN), Kind.OPENING, Kind.WORD)
-        untagged = (pos == 0) & (is_lower == 0)
-        if capitals_mark_names and untagged.any():
-            shapes, inverse = np.unique(shape, return_inverse=True)
-            strings = docs[0].vocab.strings
-            capital = np.array(
-                [strings[h][:1] == "X" and strings[h] != "X" for h in shapes.tolist()]
-            )
-            kinds[untagged & capital[inverse] & (~opens | (entity != 0))] = Kind.NAME
-        proper = pos == PROPN
-        has_company = (np.roll(proper, 1) & ~is_first) | (np.roll(proper, -1) & ~is_last)
-        kinds[proper] = np.where(
-            has_company | _among(entity, PLACES_AND_TIMES), Kind.DESCRIPTIVE_NAME, Kind.NAME
-        )[proper]
-        kinds[(proper | untagged) & _among(entity, PEOPLE)] = Kind.PERSON
-
-        keys = list(zip(orth.tolist(), norm.tolist(), lemma.tolist(), kinds.tolist(), strict=True))
-        return cls(keys, offsets.tolist(), doc_starts, is_first | (sentence_start == 1), docs)
+    def types(self, slots: Sequence[int]) -> list[TokenType]:
+        places = self.firsts[slots]
+        docs = np.searchsorted(self.doc_starts, places, "right") - 1
+        inside = (places - self.doc_starts[docs]).tolist()
+        found = zip(docs.tolist(), inside, self.positions[places].tolist(), strict=True)
+        return [_type_of(self.docs[doc][i], Position(*position)) for doc, i, position in found]
 
 
-def _among(hashes: np.ndarray, few: np.ndarray) -> np.ndarray:
-    return (hashes[:, None] == few).any(axis=1)
+def _positions(columns: dict[str, np.ndarray], first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    def previous(values: np.ndarray) -> np.ndarray:
+        return np.roll(values, 1) & ~first
+
+    def following(values: np.ndarray) -> np.ndarray:
+        return np.roll(values, -1) & ~last
+
+    is_break = (columns["IS_PUNCT"] | columns["IS_SPACE"]) == 1
+    opens = first | previous(is_break & ~np.isin(columns["ORTH"], CONTINUING))
+    proper, inside = columns["POS"] == PROPN, columns["ENT_IOB"] == 1
+    capital = (columns["IS_TITLE"] == 1) & ~opens
+    around = previous(proper), following(proper), previous(capital), following(capital)
+    positions = np.column_stack([opens, inside | following(inside), *around])
+    return positions & ((columns["IS_LOWER"] == 0) & ~is_break)[:, None]
+
+
+def _type_of(token: Token, position: Position) -> TokenType:
+    text = token.text
+    is_literal = not text.isalpha() and (_is_address(token) or not any(map(str.isalpha, text)))
+    tags = token.pos_, str(token.morph), token.ent_type_
+    return TokenType(text, token_forms(token), token.lemma_, *tags, is_literal, position)
+
+
+def _is_address(token: Token) -> bool:
+    tests = token.vocab.lex_attr_getters  # type: ignore[attr-defined]
+    return any(tests[flag](token.text) for flag in (LIKE_URL, LIKE_EMAIL) if flag in tests)

@@ -14,7 +14,7 @@ from spacy_vecmap.model.rebinding import identify
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.retrieval import SHORTCUT_FROM
 from spacy_vecmap.model.settings import Settings
-from spacy_vecmap.model.translator import Translator
+from spacy_vecmap.model.translator import UNTRUSTED, Translator
 from spacy_vecmap.model.variants import Variants
 from spacy_vecmap.model.vocabulary import Dictionary, TargetVocab, select_candidates
 from spacy_vecmap.numerics.structure import seeds_from_structure
@@ -32,7 +32,6 @@ from spacy_vecmap.training.shortlists import Shortlister
 from spacy_vecmap.training.transform import fit_transform
 
 SELF_LEARNING_BELOW = 2500  # pairs; above this it adds time and no accuracy
-UNTRUSTED = 0.01  # the most that anything scores after a fit that failed
 
 
 class Choice(NamedTuple):

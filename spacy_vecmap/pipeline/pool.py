@@ -1,0 +1,248 @@
+"""Every candidate that a type of token might have, and where each came from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from anyascii import anyascii
+
+from spacy_vecmap.inputs.lexicon import Key, fold
+from spacy_vecmap.inputs.space import Word
+from spacy_vecmap.model.morphology import NO_MORPHOLOGY
+from spacy_vecmap.model.reranker import GEOMETRY_WEIGHT
+from spacy_vecmap.model.sounds import SoundIndex
+from spacy_vecmap.inputs.compounds import parts_of
+from spacy_vecmap.model.translator import STORED_DEPTH, Translator
+from spacy_vecmap.model.vocabulary import NO_ROW, Spellings
+from spacy_vecmap.numerics.network import softmax
+from spacy_vecmap.pipeline.tokens import TokenType
+
+INFLECTIONS = 6  # the commonest forms of a likely candidate's lemma, which join the pool
+MAX_ENTRIES = 24  # of one word; a published dictionary may list hundreds
+SOURCES = (
+    "guess",  # the word's own candidates, with their scores
+    "lemma_guess",
+    "lower_guess",  # those of the word in lower case, where that has a vector of its own
+    "entry",  # the user's dictionary: 1 over the entry's place in it
+    "entry_of_variant",  # of the word in another case: us for US
+    "entry_recased",  # an entry's answer with a capital: Leben for leben
+    "lemma_entry",
+    "inflection",
+    "sounds_alike",
+    "copy",
+    "none",  # stands for "none of these"
+)
+
+Words = tuple[Word | None, Word | None, Word | None]
+"""A token's word, then its lemma and its lower-case form where those are other words. For an
+unknown word, its last and first part stand in their place."""
+Offer = tuple[str, np.ndarray, np.ndarray, np.ndarray | float]
+"""A source's name, and its candidates' types, numbers and values."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The candidates of n types in one list, by type. Each type's last stands for none."""
+
+    types: Sequence[TokenType]
+    words: list[Words]
+    spellings: Spellings
+    owners: np.ndarray  # each candidate's type
+    starts: np.ndarray  # each type's first candidate
+    rows: np.ndarray  # in the vocab, or NO_ROW
+    pairs: np.ndarray  # the dictionary's pair that spells the candidate, or NO_ROW
+    evidence: dict[str, np.ndarray]  # by source; 0 if the source does not offer the candidate
+
+    def each(self, reduce: np.ufunc, values: np.ndarray) -> np.ndarray:
+        """For each candidate, the sum or the maximum of the values over its type."""
+        return reduce.reduceat(values, self.starts)[self.owners]
+
+    def lists(self, at_least: int = 0) -> np.ndarray:
+        """(n, longest): each type's candidates, padded with −1."""
+        places = np.arange(len(self.owners)) - self.starts[self.owners]
+        lists = np.full((len(self.starts), max(places.max() + 1, at_least)), -1)
+        lists[self.owners, places] = np.arange(len(places))
+        return lists
+
+
+class Pooler:
+    """Numbers a candidate by its row. Entries that have none, the copy and none come after."""
+
+    def __init__(self, translator: Translator, depth: int = 0) -> None:
+        self.translator, self.depth = translator, max(depth, STORED_DEPTH)
+        self.morphology = translator.morphology or NO_MORPHOLOGY
+        self._copy = len(translator.vocab.keys) + len(translator.dictionary.targets)
+        self._entries: dict[int, tuple[int, int]] = {}
+
+    def pools(self, types: Sequence[TokenType], size: int) -> Iterator[Pool]:
+        """A pool for each run of this many types. Their words are searched together."""
+        words = list(map(self._words, types))
+        found = self.translator.guesses([word for three in words for word in three], self.depth)
+        scores = (
+            found.scores if self.translator.reranker else softmax(GEOMETRY_WEIGHT * found.scores)
+        )
+        rows, scores = (a.reshape(len(words), 3, -1) for a in (found.rows, scores))
+        for block in (slice(start, start + size) for start in range(0, len(types), size)):
+            guesses = list(self._guesses(rows[block], scores[block]))
+            yield self._pool(types[block], words[block], guesses)
+
+    def _pool(self, types: Sequence[TokenType], words: list[Words], guesses: list[Offer]) -> Pool:
+        everyone, spellings = np.arange(len(types)), Spellings.of([token.text for token in types])
+        names = np.flatnonzero(
+            [t.text != t.text.lower() or not w[0] for t, w in zip(types, words, strict=True)]
+        )
+        named, alike = self.sounds.find(spellings.latin[names])
+        entries, pairs = self._listed(types, words)
+        copies = (self.translator.vocab.lexicon.find(self._copied(token.text)) for token in types)
+        copy = np.fromiter((self._copy if r is None else self._canonical(r) for r in copies), int)
+        offers = [
+            *guesses,
+            *entries,
+            self._inflections(guesses, entries[0]),
+            ("sounds_alike", names[named], self.translator.vocab.canonical[alike], 1.0),
+            ("copy", everyone, copy, 1.0),
+            ("none", everyone, np.full(len(types), self._copy + 1), 1.0),
+        ]
+        cells = [owners << 32 | numbers for _, owners, numbers, _ in offers]
+        distinct, places = np.unique(np.concatenate(cells), return_inverse=True)
+        evidence = {name: np.zeros(len(distinct), np.float32) for name in SOURCES}
+        spelt_by = np.full(len(distinct), NO_ROW)
+        parts = np.split(places, np.cumsum(list(map(len, cells)))[:-1])
+        for (name, _, _, values), own in reversed(list(zip(offers, parts, strict=True))):
+            np.maximum.at(evidence[name], own, np.asarray(values, np.float32))
+            if name in pairs:
+                spelt_by[own[::-1]] = pairs[name][::-1]
+        owners, numbers = distinct >> 32, distinct & 0xFFFFFFFF
+        rows = np.where(numbers < len(self.translator.vocab.keys), numbers, NO_ROW)
+        return Pool(
+            types,
+            words,
+            spellings,
+            owners,
+            np.searchsorted(owners, everyone),
+            rows,
+            spelt_by,
+            evidence,
+        )
+
+    def names(self, pool: Pool, places: np.ndarray) -> list[Key]:
+        """How these candidates are written. A name that is copied keeps its own case."""
+        keys, targets = self.translator.vocab.keys, self.translator.dictionary.targets
+        names = [
+            keys[row] if pair == NO_ROW else targets[pair]
+            for row, pair in zip(
+                pool.rows[places].tolist(), pool.pairs[places].tolist(), strict=True
+            )
+        ]
+        for i in np.flatnonzero(pool.evidence["copy"][places]).tolist():
+            token = pool.types[pool.owners[places[i]]]
+            is_name = token.pos == "PROPN" or not (token.pos or token.position.opens_sentence)
+            is_cased = token.text[1:] != token.text[1:].lower() or (
+                is_name and token.text.istitle()
+            )
+            if is_cased or token.is_literal or pool.rows[places[i]] == NO_ROW:
+                names[i] = self._copied(token.text)
+        return names
+
+    @cached_property
+    def families(self) -> np.ndarray:
+        """For each row, that of its lemma or, lacking lemmas, of the first word with its stem."""
+        if self.morphology.lemmas is not None:
+            return self.morphology.lemmas
+        stems = self.translator.vocab.spellings.latin.astype("S5").astype("S8").view(np.uint64)
+        _, firsts, inverse = np.unique(stems, return_index=True, return_inverse=True)
+        return firsts[inverse]
+
+    @cached_property
+    def sounds(self) -> SoundIndex:
+        return SoundIndex(self.translator.vocab.spellings.latin)
+
+    @cached_property
+    def target_is_latin(self) -> bool:
+        frequent = self.translator.vocab.keys[:1000]
+        return 2 * sum(is_latin(str(key)) for key in frequent) > len(frequent)
+
+    def _copied(self, text: str) -> str:
+        """A name from another alphabet is copied in Latin letters, if the target uses those."""
+        is_foreign = self.target_is_latin and not is_latin(text) and text[0].isupper()
+        return anyascii(text) if is_foreign else text
+
+    def _words(self, token: TokenType) -> Words:
+        source, text = self.translator.source, token.text
+        word = source.find(*token.forms)
+        lemma = source.find(token.lemma) if token.lemma and token.lemma != text else None
+        if word is None and not token.is_literal:
+            return None, *(parts_of(text, source) or (None, None))
+        lower = None if text.islower() else source.find(text.lower())
+        lemma, lower = (w if w and word and w.key != word.key else None for w in (lemma, lower))
+        return word, lemma, lower
+
+    def _canonical(self, row: int) -> int:
+        return self.translator.vocab.canonical.item(row)
+
+    def _guesses(self, rows: np.ndarray, scores: np.ndarray) -> Iterator[Offer]:
+        for i, name in enumerate(SOURCES[:3]):
+            owners, places = np.nonzero(rows[:, i, : None if i == 0 else 6] != NO_ROW)
+            numbers = self.translator.vocab.canonical[rows[owners, i, places]]
+            yield name, owners, numbers, np.maximum(scores[owners, i, places], 1e-5)
+
+    def _listed(
+        self, types: Sequence[TokenType], words: list[Words]
+    ) -> tuple[list[Offer], dict[str, np.ndarray]]:
+        """The dictionary's offers, and the pairs behind them."""
+        dictionary, variants = self.translator.dictionary, self.translator.variants
+        found: dict[str, list[tuple[int, int, int, int]]] = {name: [] for name in SOURCES[3:7]}
+        for owner, (token, (word, lemma, _)) in enumerate(zip(types, words, strict=True)):
+            if self.translator.reranker is None:
+                break
+            any_case = dictionary.of_any_case(word.key if word else token.text)
+            own = any_case and dictionary.find(word.typed if word else token.text, word, variants)
+            for name, pairs in (
+                ("entry", own),
+                ("entry_of_variant", [pair for pair in any_case if pair not in own]),
+                ("lemma_entry", dictionary.of_any_case(lemma.key) if lemma else []),
+            ):
+                for place, pair in enumerate(pairs[:MAX_ENTRIES], 1):
+                    number, recased = self._entries.get(pair) or self._number(pair)
+                    found[name].append((owner, number, place, pair))
+                    if recased != NO_ROW and name == "entry":
+                        found["entry_recased"].append((owner, recased, place, NO_ROW))
+        tables = {name: np.array(rows, int).reshape(-1, 4).T for name, rows in found.items()}
+        offers: list[Offer] = [(name, t[0], t[1], 1 / t[2]) for name, t in tables.items()]
+        return offers, {name: table[3] for name, table in tables.items()}
+
+    def _number(self, pair: int) -> tuple[int, int]:
+        """The number of a pair's answer, and that of another word which only adds a capital."""
+        vocab, dictionary = self.translator.vocab, self.translator.dictionary
+        row, answer = dictionary.rows.item(pair), str(dictionary.targets[pair])
+        has_row = row != NO_ROW and fold(vocab.keys[row]) == fold(answer)
+        number = self._canonical(row) if has_row else len(vocab.keys) + pair
+        recased = vocab.lexicon.positions.get(answer.title()) if answer.islower() else None
+        other = NO_ROW if recased is None else self._canonical(recased)
+        self._entries[pair] = number, NO_ROW if other == number else other
+        return self._entries[pair]
+
+    def _inflections(self, guesses: list[Offer], entries: Offer) -> Offer:
+        """Other forms of each type's entries and likely guesses."""
+        likely = [(o[np.greater(v, 0.1)], n[np.greater(v, 0.1)]) for _, o, n, v in guesses]
+        owners, rows = map(np.concatenate, zip(entries[1:3], *likely, strict=True))
+        known = rows < len(self.families)
+        cells = np.unique(owners[known] << 32 | self.families[rows[known]])
+        order, starts = self._by_family
+        families = cells & 0xFFFFFFFF
+        places = starts[families, None] + np.arange(INFLECTIONS)
+        cell, column = np.nonzero(places < starts[families + 1, None])
+        return "inflection", cells[cell] >> 32, order[places[cell, column]], 1.0
+
+    @cached_property
+    def _by_family(self) -> tuple[np.ndarray, np.ndarray]:
+        """The canonical rows in the order of their families, and where each family begins."""
+        rows = np.flatnonzero(self.translator.vocab.canonical == np.arange(len(self.families)))
+        order = rows[np.argsort(self.families[rows], kind="stable")]
+        sizes = np.bincount(self.families[rows], minlength=len(self.families))
+        return order, np.r_[0, np.cumsum(sizes)]
+
+
+def is_latin(word: str) -> bool:
+    return word[:1] < "\u0250"

@@ -1,0 +1,56 @@
+"""The token ranker's networks, and the default weights that ship in the package."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from spacy_vecmap.numerics.network import Network
+
+WEIGHTS = Path(__file__).with_name("weights.npz")
+"""Made by scripts/make_weights.py. The NOTICE beside it credits their data."""
+
+Columns = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class NamedNetwork:
+    names: list[str]
+    network: Network
+
+    def __call__(self, candidates: Columns, lists: Columns, owners: np.ndarray) -> np.ndarray:
+        """The logits of m candidates, from their own columns (m,) and those of their lists.
+
+        Double precision hides how the batch was summed. A feature with no weights counts for nothing.
+        """
+        own, shared = (self._products(columns) for columns in (candidates, lists))
+        units = own[:, 1:] + (shared[:, 1:] + self.network.bias)[owners]
+        return own[:, 0] + np.maximum(units, 0, out=units) @ self.network.output.astype(float)
+
+    def _products(self, columns: Columns) -> np.ndarray:
+        used = [i for i, name in enumerate(self.names) if name in columns]
+        planes = np.array([columns[self.names[i]] for i in used], float)
+        return planes.T @ np.column_stack([self.network.linear, self.network.hidden])[used]
+
+
+@cache
+def default_networks() -> dict[str, NamedNetwork]:
+    """`word` scores a token by itself. `cbow` and `skipgram` each add what its context says."""
+    with np.load(WEIGHTS, allow_pickle=False) as arrays:
+        return {
+            name: NamedNetwork(
+                arrays[f"{name}.names"].item().decode().split(),
+                Network(*(arrays[f"{name}.{part}"].astype(np.float32) for part in Network._fields)),
+            )
+            for name in ("word", "cbow", "skipgram")
+        }
+
+
+def save_networks(networks: Mapping[str, NamedNetwork]) -> None:
+    arrays = {}
+    for name, named in networks.items():
+        arrays[f"{name}.names"] = np.array(" ".join(named.names).encode())
+        arrays |= {f"{name}.{k}": a.astype(np.float16) for k, a in named.network._asdict().items()}
+    np.savez_compressed(WEIGHTS, **arrays)  # type: ignore[arg-type]

@@ -1,0 +1,53 @@
+"""Training a listwise network on many lists, by mini-batch Adam."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spacy_vecmap.inputs.progress import progress
+from spacy_vecmap.numerics.adam import Adam
+from spacy_vecmap.numerics.network import EXCLUDED, Network, listwise_loss
+
+BATCH, RATE, DECAY = 256, 0.006, 0.02  # tuned on held-out sentences
+
+
+class Examples(NamedTuple):
+    x: np.ndarray  # (candidates, features)
+    lists: np.ndarray  # (n, k) rows of x, padded with −1
+    right: np.ndarray  # (n, k), with at least one in each list
+    offsets: np.ndarray  # (n, k): logits that the network adds to
+
+
+def train_network(parts: Sequence[Examples], units: int, steps: int, seed: int = 0) -> Network:
+    """Softmax cross-entropy. Each batch draws on several parts, so that none pulls it far."""
+    rng = np.random.default_rng(seed)
+    sample = np.vstack([part.x[::50] for part in parts]).astype(np.float32)
+    mean, scale, width = sample.mean(axis=0), 1 / (sample.std(axis=0) + 0.1), sample.shape[1]
+    shapes = (width, 0.0), ((width, units), width**-0.5), (units, 0.0), (units, 0.1)
+    network = Network(*(rng.normal(0, spread, shape).astype("f") for shape, spread in shapes))
+    sizes = np.array([len(part.lists) for part in parts])
+    optimisers = list(map(Adam, network))
+    for step in progress(range(steps), "Training the token ranker"):
+        gradients = [
+            _gradient(
+                network, parts[i], rng.integers(0, len(parts[i].lists), BATCH // 4), mean, scale
+            )
+            for i in rng.choice(len(parts), 4, p=sizes / sizes.sum())
+        ]
+        rate = RATE * (1 - step / steps)
+        for optimiser, *terms in zip(optimisers, *gradients, strict=True):
+            optimiser.step(sum(terms), rate)
+            optimiser.weights *= 1 - DECAY * rate
+    return network.on_raw_features(mean, scale)
+
+
+def _gradient(
+    network: Network, part: Examples, batch: np.ndarray, mean: np.ndarray, scale: np.ndarray
+) -> Network:
+    lists = part.lists[batch]
+    filled = lists >= 0
+    x = (part.x[lists[filled]].astype(np.float32) - mean) * scale
+    logits, units = np.full(lists.shape, EXCLUDED), network.units(x)
+    logits[filled] = x @ network.linear + units @ network.output + part.offsets[batch][filled]
+    return network.gradient(x, units, listwise_loss(logits, part.right[batch])[1][filled])
