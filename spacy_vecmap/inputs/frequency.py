@@ -9,6 +9,9 @@ from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.space import Origin
 
 LISTED_WORDS = 300_000  # more than a pipeline offers as candidates
+WORDFREQ_NAMES = {"bs": "sh", "hr": "sh", "no": "nb", "tl": "fil"}
+"""Languages that wordfreq lists under another code. Its own search for the nearest one will not
+do: that gives Spanish words for Basque, and German ones for Luxembourgish."""
 
 
 def is_alphabetical(keys: Sequence[Key]) -> bool:
@@ -24,8 +27,9 @@ def common_words(language: str | None) -> list[str]:
         import wordfreq
     except ImportError:
         return []
-    covered = language in wordfreq.available_languages()
-    return wordfreq.top_n_list(str(language), LISTED_WORDS) if covered else []
+    name = WORDFREQ_NAMES.get(str(language), str(language))
+    covered = name in wordfreq.available_languages()
+    return wordfreq.top_n_list(name, LISTED_WORDS) if covered else []
 
 
 def in_frequency_order(
