@@ -4,22 +4,20 @@ import codecs
 import shutil
 import struct
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-import smart_open
 
+from spacy_vecmap.inputs.local_files import COMPRESSED, format_suffix, open_local
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.skipped import Tally
 
 MAX_ROWS, MAX_WIDTH = 10_000_000, 20_000  # several times the largest published tables
 MAX_LINE = 32 * MAX_WIDTH  # bytes: no number takes 32
 FASTTEXT_MAGIC = struct.pack("<i", 793712314)
-COMPRESSED = {".gz", ".bz2", ".xz"}
 PICKLE_SUFFIXES = {".kv", ".model"}
 
 Row = tuple[bytes, np.ndarray]
@@ -33,35 +31,32 @@ class Table(NamedTuple):
 
 def read_vectors(path: Path, limit: int | None = None) -> Table | Any:
     """The file's first `limit` rows, or the gensim object for formats that gensim reads whole."""
-    try:
-        return _read(path, limit)
-    except (FileNotFoundError, PermissionError):
-        raise
-    except (ValueError, EOFError, OSError, zlib.error) as error:
-        raise ValueError(f"Cannot read vectors from {path}: {str(error).rstrip('.')}.") from error
+    with open_local(path) as file:
+        try:
+            return _read(file, path, limit)
+        except ValueError as error:
+            raise ValueError(f"Cannot read vectors from {path}: {error}.") from error
 
 
-def _read(path: Path, limit: int | None) -> Table | Any:
-    suffix = (path.with_suffix("") if path.suffix in COMPRESSED else path).suffix
-    with smart_open.open(path, "rb") as file:
-        first = file.readline(MAX_LINE).removeprefix(codecs.BOM_UTF8)
-        fields = first.split()
-        if len(fields) == 2 and all(field.isdigit() for field in fields):
-            count, width = map(int, fields)
-            _check_size(min(count, limit or count), width)
-            start = file.tell()
-            is_text = _trailing_numbers(file.readline(MAX_LINE).split()) >= min(width, 3)
-            file.seek(start)
-            rows = _text_rows(_lines(file), width, 2) if is_text else _binary_rows(file, width)
-            return _collect(rows, width, count, limit)
-        if width := _trailing_numbers(fields):
-            _check_size(1, width)
-            return _collect(_text_rows(chain([first], _lines(file)), width, 1), width, None, limit)
-        file.seek(0)
-        magic = file.read(4)  # fastText's number or, in its early models, the width
-    if magic == FASTTEXT_MAGIC or (suffix == ".bin" and magic.endswith(b"\0\0")):
+def _read(file: IO[bytes], path: Path, limit: int | None) -> Table | Any:
+    first = file.readline(MAX_LINE).removeprefix(codecs.BOM_UTF8)
+    fields = first.split()
+    if len(fields) == 2 and all(field.isdigit() for field in fields):
+        count, width = map(int, fields)
+        _check_size(min(count, limit or count), width)
+        start = file.tell()
+        is_text = _trailing_numbers(file.readline(MAX_LINE).split()) >= min(width, 3)
+        file.seek(start)
+        rows = _text_rows(_lines(file), width, 2) if is_text else _binary_rows(file, width)
+        return _collect(rows, width, count, limit)
+    if width := _trailing_numbers(fields):
+        _check_size(1, width)
+        return _collect(_text_rows(chain([first], _lines(file)), width, 1), width, None, limit)
+    file.seek(0)
+    magic = file.read(4)  # fastText's number or, in its early models, the width
+    if magic == FASTTEXT_MAGIC or (format_suffix(path) == ".bin" and magic.endswith(b"\0\0")):
         return _load_with_gensim(path, pickled=False)
-    if first.startswith(b"\x80") and suffix in PICKLE_SUFFIXES:
+    if first.startswith(b"\x80") and format_suffix(path) in PICKLE_SUFFIXES:
         return _load_with_gensim(path, pickled=True)
     raise ValueError(_what_it_is(first))
 
@@ -72,9 +67,10 @@ def _load_with_gensim(path: Path, pickled: bool) -> Any:
 
     try:
         if pickled or path.suffix not in COMPRESSED:
-            return (SaveLoad.load if pickled else load_facebook_vectors)(str(path))
+            # gensim would take a relative name that starts with `hdfs:` for a URL.
+            return (SaveLoad.load if pickled else load_facebook_vectors)(str(path.absolute()))
         # Given a compressed fastText model, gensim takes the compressed bytes for numbers.
-        with tempfile.TemporaryDirectory() as scratch, smart_open.open(path, "rb") as packed:
+        with tempfile.TemporaryDirectory() as scratch, open_local(path) as packed:
             with (unpacked := Path(scratch, "model.bin")).open("wb") as file:
                 shutil.copyfileobj(packed, file)
             return load_facebook_vectors(str(unpacked))
