@@ -1,15 +1,20 @@
 import gzip
+import io
 import pickle
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from gensim.models.fasttext import load_facebook_vectors
 from gensim.test.utils import datapath
+from hypothesis import given
+from hypothesis import strategies as st
 from planted import keyed
 
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.inputs.sides import as_space
+from spacy_vecmap.inputs.width import MAX_WIDTH
 
 KEYS = ["1984", "a\xa0b", "c\u3000d", "e\u2028f", "Tür", "7"]
 TABLE = np.random.default_rng(0).normal(size=(6, 5)).astype("f")
@@ -132,3 +137,64 @@ def test_fasttext_maps_a_misspelt_word_through_its_subwords(tmp_path, model, nam
         == matrix.candidates("govermment")
         != {"govermment": []}
     )
+
+
+def bare(table, **options):
+    np.savetxt(file := io.BytesIO(), table, **options)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        bare(TABLE),
+        bare(TABLE, delimiter="\t", fmt="%.3f"),
+        bare(TABLE, delimiter=","),
+        bare(np.sign(TABLE), fmt="%d"),
+        b"6 5\n" + bare(TABLE),
+        b"\x93NUMPY\1\0v\0{'descr': '<f4'}\n",
+    ],
+    ids=range(6),
+)
+def test_numbers_with_no_keys_are_refused(tmp_path, content):
+    with pytest.raises(ValueError, match="numbers with no keys"):
+        read(tmp_path, content)
+
+
+@given(st.lists(st.integers(0, 10**12).map(str), min_size=6, max_size=6, unique=True))
+def test_whole_numbers_are_keys(tmp_path, keys):
+    assert read(tmp_path, text(keys)).words() == keys
+
+
+def test_under_a_header_any_number_is_a_key(tmp_path):
+    codes = ["401.9", "250.00", "-1", "0.5", "1e5", "3.14"]
+    assert read(tmp_path, b"6 5\n" + text(codes)).words() == codes
+
+
+def test_a_fasttext_classifier_is_named(tmp_path):
+    model = bytearray(Path(datapath("lee_fasttext_new.bin")).read_bytes())
+    model[36] = 3  # the header's kind of model
+    with pytest.raises(ValueError, match=r"supervised fastText.*\.vec"):
+        read(tmp_path, bytes(model), "model.bin")
+
+
+@pytest.mark.parametrize("size", [10, 200, 5000])
+def test_a_fasttext_model_cut_inside_its_word_list(tmp_path, size):
+    with pytest.raises(ValueError, match="truncated"):
+        read(tmp_path, Path(datapath("lee_fasttext_new.bin")).read_bytes()[:size], "model.bin")
+
+
+@pytest.mark.parametrize("header", ["", "1 {}\n"])
+def test_the_width_limit(tmp_path, header):
+    def table(width):
+        return (header.format(width) + "dog" + " 1" * width).encode()
+
+    assert read(tmp_path, table(MAX_WIDTH)).width == MAX_WIDTH
+    with pytest.raises(ValueError, match=f"{MAX_WIDTH + 1:,} dimensions, and the limit"):
+        read(tmp_path, table(MAX_WIDTH + 1))
+
+
+def test_a_table_too_large_for_memory_is_refused_by_its_header(tmp_path, monkeypatch):
+    monkeypatch.setattr(np, "empty", Mock(side_effect=MemoryError))
+    with pytest.raises(ValueError, match="do not fit in memory: set max_rows"):
+        read(tmp_path, b"9000000 300\n")
