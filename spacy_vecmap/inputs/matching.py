@@ -21,7 +21,7 @@ class Matches:
 
 
 def match(word_pairs: WordPairs, source: Space, target: Space, encoding: str | None) -> Matches:
-    pairs, skipped = read_pairs(word_pairs, encoding)
+    pairs, skipped = read_pairs(word_pairs, encoding, (source.lexicon, target.lexicon))
     refuse_swapped(pairs, source.lexicon, target.lexicon)
     found: dict[Pair, tuple[Word, Word]] = {}
     for pair in pairs:

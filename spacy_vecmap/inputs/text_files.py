@@ -18,7 +18,7 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 JSON_OBJECT = re.compile(r'\s*\{\s*("[^"]*"\s*:|\}\s*$)')
 
 # Bytes are decoded in blocks, so a bad one is marked, to be found when its line comes.
-codecs.register_error("vecmap-mark", lambda error: ("\ud800", error.end))  # type: ignore[attr-defined]
+codecs.register_error("vecmap-mark", lambda error: ("\ud800", error.end))
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
