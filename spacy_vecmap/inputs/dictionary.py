@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from spacy_vecmap.inputs.cells import entries
 from spacy_vecmap.inputs.data_sheets import is_frame, read_frame
 from spacy_vecmap.inputs.dictionary_files import read_sheet, sheet_pairs
 from spacy_vecmap.inputs.lexicon import Key
@@ -78,7 +79,8 @@ def _files(word_pairs: object) -> list[Path]:
 
 
 def _entries(sheet: Sheet, lexicons: Lexicons | None, tally: Tally) -> Iterable[Pair]:
-    return [(_unquoted(a), _unquoted(b)) for a, b in sheet_pairs(sheet, lexicons, tally)]
+    cells = [(_unquoted(a), _unquoted(b)) for a, b in sheet_pairs(sheet, lexicons, tally)]
+    return entries(cells, lexicons, tally)
 
 
 def _is_collection(value: object) -> bool:

@@ -1,8 +1,13 @@
-"""A tally of what could not be used, for the fit report."""
+"""A tally of what could not be used or was changed, for the fit report."""
 
 from dataclasses import dataclass, field
 
 EXAMPLES = 5  # about a line of the report
+SYNONYMS = "cells split into synonyms"
+NOTES = "notes in brackets removed"
+ARTICLES = "leading articles removed"
+CHANGES = {SYNONYMS, NOTES, ARTICLES}
+"""The reasons for which something was kept in another form, and not left out."""
 
 
 @dataclass
