@@ -10,7 +10,7 @@ from planted import plant
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.inputs.dictionary import read_pairs
 from spacy_vecmap.inputs.lexicon import Lexicon
-from spacy_vecmap.inputs.skipped import CHANGES
+from spacy_vecmap.inputs.skipped import ARTICLES, NOTES, SYNONYMS
 
 
 def lexicon(common, rare):
@@ -36,7 +36,7 @@ def read(tmp_path, rows, lexicons=LEXICONS):
     return read_pairs(tmp_path / "pairs.tsv", lexicons=lexicons)
 
 
-@pytest.mark.parametrize("mark", [", ", ",", "; ", ";", " / ", "、", "\n"])
+@pytest.mark.parametrize("mark", [", ", ",", "; ", ";", " / ", "、", "\n", ",\n"])
 def test_synonyms_are_entries(tmp_path, mark):
     pairs, tally = read(tmp_path, [("car", f"Auto{mark}Wagen")])
     assert pairs == [("car", "Auto"), ("car", "Wagen")]
@@ -129,4 +129,4 @@ def test_a_fit_answers_with_each_synonym_and_reports_the_changes(tmp_path):
     matrix = TranslationMatrix(world.source, world.target, tmp_path / "pairs.tsv")
     assert set(matrix.translate("car", 2)["car"]) == {"Auto", "Wagen"}
     assert matrix.candidates("run", 1) == {"run": [("laufen", 1)]}
-    assert matrix.report.skipped.keys() == CHANGES
+    assert matrix.report.skipped.keys() == {SYNONYMS, NOTES, ARTICLES}

@@ -50,6 +50,22 @@ def test_without_a_header_the_columns_that_are_in_the_tables_win(read):
     ]
 
 
+def test_words_win_over_ids_that_are_keys_too(read):
+    pairs, tally = read("17,dog,Hund\n5,see,sehen\n", ["5", "17", "dog", "see"], ["Hund", "sehen"])
+    assert pairs == [("dog", "Hund"), ("see", "sehen")]
+    assert tally["columns chosen for being in the tables"].examples == ["2 and 3"]
+
+
+def test_one_comma_does_not_make_a_short_file_comma_separated(read):
+    assert read("dog Hund\ncar Auto, Wagen\ncat Katze\n")[0] == [("dog", "Hund"), ("cat", "Katze")]
+
+
+def test_swapped_columns_are_refused_beside_others_too(tmp_path, world):
+    (tmp_path / "a.csv").write_text("".join(f"0.5,{b},{a}\n" for a, b in world.pairs[20:80]))
+    with pytest.raises(ValueError, match="look swapped"):
+        TranslationMatrix(world.source, world.target, tmp_path / "a.csv")
+
+
 def test_terms_with_no_vector_keep_their_columns(read):
     glossary = "".join(f"Acme {i},Akme {i},noun,noun\n" for i in "ABCDEF")
     assert read(glossary, ["noun"], ["noun"])[0] == [(f"Acme {i}", f"Akme {i}") for i in "ABCDEF"]
@@ -69,6 +85,7 @@ def test_the_tables_tell_language_codes_from_words(read):
 SAME = {
     "colons": CLEAN.replace("\t", " :: "),
     "colons among tabs": CLEAN.replace("\t", " :: ", 1),
+    "colons among commas": CLEAN.replace("\t", " :: ", 1).replace("\t", ","),
     "tight colons": CLEAN.replace("\t", "::"),
     "related entries": "dog | door :: Hund | Tür\n007 :: 7\nNA :: null\ndoor :: Tor\n",
     "dashes": CLEAN.replace("\t", " - "),

@@ -88,7 +88,7 @@ def test_bad_rows_are_unknown_words_and_never_candidates(tmp_path, world):
         (b"7 5\n" + text(), "truncated"),
         (b"5 5\n" + text()[:70] + b" 1 2 3 4 5 6\n", "line"),
         (b"<!DOCTYPE html>\n<html>", "web page"),
-        (FORMS["text"].replace(b"\n", b"\r"), "line 1"),
+        (FORMS["text"].replace(b"\n", b"\r"), "line 1 .*carriage return"),
         (b"", "empty"),
         (b"99999999999 300\n", "limit"),
         (b"1 99999999\n", "limit"),

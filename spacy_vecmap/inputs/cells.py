@@ -18,7 +18,7 @@ from spacy_vecmap.inputs.skipped import Tally
 MAX_CELL = 500  # characters: anything longer is an explanation
 SHORT = 2  # words in a usual entry; a run of longer parts is one phrase with commas in it
 OUTSIDE_BRACKETS = r"(?![^(\[{<（]*[)\]}>）])"
-SEPARATOR = re.compile(rf"(?:[;；、，\n]| / ){OUTSIDE_BRACKETS}")
+SEPARATOR = re.compile(rf"(?:[;；、，]|,? *\n| / ){OUTSIDE_BRACKETS}")
 COMMA = re.compile(rf",{OUTSIDE_BRACKETS}")
 NOTE = re.compile(r"\{[^{}]*\}|（[^（）]*）|(?<!\S)(\[[^][]*\]|\([^()]*\)|<[^<>]*>)(?!\w)")
 QUALIFIER = re.compile(r"\(([^a-z]*[A-Z][^a-z]*|.*\d.*)\)")

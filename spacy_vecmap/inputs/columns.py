@@ -2,15 +2,17 @@
 
 import math
 import re
-from itertools import combinations, pairwise
+from itertools import pairwise, permutations
 
 from spacy_vecmap.inputs.delimited import Row
 from spacy_vecmap.inputs.ranks import FUNCTION_WORDS, Lexicons, is_foreign, rank
 from spacy_vecmap.inputs.sheet import NUMBER, Sheet
-from spacy_vecmap.inputs.skipped import Tally
+from spacy_vecmap.inputs.skipped import COLUMNS, Tally
 
 TOP = 5  # rows: a title, a subtitle or two, and the header
 SAMPLE_ROWS, SAMPLE_COLUMNS = 500, 12  # plenty for a vote
+NUMERAL = 0.4  # of a word's weight, since tables of words hold most row numbers and counts too
+CLEAR_SHARE = 0.2  # of the rows; fewer keys in a column may be chance
 CODES = "ar zh cs da nl en eng fi fr fra de deu ger el hu it ja jp ko nb pl pt ro ru es sv tr uk vi"
 WORDLIKE_CODES = {"it", "es", "ja", "da"}  # everyday words that translate one another
 NAMES = """
@@ -36,7 +38,7 @@ def source_and_target(sheet: Sheet, lexicons: Lexicons | None, tally: Tally) -> 
             start = position + 1
             break
     else:
-        columns = _likely_columns(rows, lexicons)
+        columns = _likely_columns(rows, lexicons, tally)
         start = 1 if sheet.has_header else _first_pair(rows, columns, lexicons)
     if not sheet.has_header:
         for row in rows[:start]:
@@ -68,7 +70,7 @@ def _named_columns(cells: list[str]) -> Columns | None:
     return (found[0], found[1]) if len(set(found)) == 2 else None
 
 
-def _likely_columns(rows: list[Row], lexicons: Lexicons | None) -> Columns:
+def _likely_columns(rows: list[Row], lexicons: Lexicons | None, tally: Tally) -> Columns:
     """The first two that are neither empty nor row numbers, unless the tables hold two others."""
     body = [cells[:SAMPLE_COLUMNS] for _, cells in rows[-SAMPLE_ROWS:] if len(cells) >= 3]
     if 2 * len(body) < min(len(rows), SAMPLE_ROWS):
@@ -80,25 +82,32 @@ def _likely_columns(rows: list[Row], lexicons: Lexicons | None) -> Columns:
     has_scores = all(NUMBER.fullmatch(cell) for cell in table[used[2]][1:])
     skip = _numbers_the_rows(table[used[0]]) and not has_scores
     first = used[skip], used[skip + 1]
-    if not lexicons:
-        return first
+    best = _in_the_tables(table, first, lexicons) if lexicons else first
+    if best != first:
+        tally.add(COLUMNS, f"{best[0] + 1} and {best[1] + 1}")
+    return best
 
-    source, target = lexicons
-    sides = (source, target), (target, source)
-    at_home = [
+
+def _in_the_tables(table: dict[int, list[str]], usual: Columns, lexicons: Lexicons) -> Columns:
+    """The columns with far more keys than the usual two, if there are any.
+
+    Only distinct keys count, so that a column of `noun` and `verb` counts for little.
+    """
+    source, target = (
         {
-            i: {c for c in table[i] if rank(own, c) < math.inf and not is_foreign(c, own, other)}
-            for i in used
+            i: {c for c in set(cells) if rank(own, c) < math.inf and not is_foreign(c, own, other)}
+            for i, cells in table.items()
         }
-        for own, other in sides
-    ]
+        for own, other in (lexicons, lexicons[::-1])
+    )
 
-    def support(columns: Columns) -> int:
-        """Distinct keys, so that a column of `noun` and `verb` counts for little."""
-        return min(len(at_home[0][columns[0]]), len(at_home[1][columns[1]]))
+    def support(columns: Columns) -> float:
+        sides = source[columns[0]], target[columns[1]]
+        return min(sum(NUMERAL if NUMBER.fullmatch(key) else 1 for key in keys) for keys in sides)
 
-    best = max(combinations(used, 2), key=support)
-    return best if support(best) > 2 * support(first) and 4 * support(best) >= len(body) else first
+    best = max(permutations(table, 2), key=support)
+    is_clear = support(best) > max(2 * support(usual), CLEAR_SHARE * len(table[usual[0]]))
+    return (min(best), max(best)) if is_clear else usual  # swapped columns are refused later
 
 
 def _numbers_the_rows(column: list[str]) -> bool:

@@ -6,7 +6,8 @@ EXAMPLES = 5  # about a line of the report
 SYNONYMS = "cells split into synonyms"
 NOTES = "notes in brackets removed"
 ARTICLES = "leading articles removed"
-CHANGES = {SYNONYMS, NOTES, ARTICLES}
+COLUMNS = "columns chosen for being in the tables"
+CHANGES = {SYNONYMS, NOTES, ARTICLES, COLUMNS}
 """The reasons for which something was kept in another form, and not left out."""
 
 

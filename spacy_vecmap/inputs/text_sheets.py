@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from spacy_vecmap.inputs.delimited import SAMPLE_LINES, Row, find_delimiter, split, trimmed
@@ -33,11 +34,8 @@ def read_text_sheet(
         check_size(path, lines=len(lines), size=size)
     _refuse_other_formats(path, lines)
 
-    sample = [line for line in lines if line.strip() and not COMMENT.fullmatch(line)]
-    sample = sample[:SAMPLE_LINES]
-    uses_colons = 2 * sum(map(_has_colons, sample)) > len(sample)
-    delimiter = "\t" if uses_colons else find_delimiter(sample, 0.5)
-    marks = {delimiter, "\t"} | ({"|"} if uses_colons else set())
+    delimiter = _delimiter(lines)
+    marks = {delimiter, "\t", " | "}
     check_size(path, cells=len(lines) + sum(line.count(m) for line in lines for m in marks))
 
     _blank_comments(lines, delimiter, tally)
@@ -53,6 +51,16 @@ def _refuse_other_formats(path: Path, lines: list[str]) -> None:
     for pattern, what in OTHER_FORMATS.items():
         if re.search(pattern, start, re.IGNORECASE | re.MULTILINE):
             raise ValueError(f"{path} is {what} as two columns, in a TSV file or a workbook.")
+
+
+def _delimiter(lines: list[str]) -> str:
+    filled = (line for line in lines if line.strip() and not COMMENT.fullmatch(line))
+    sample = list(islice(filled, SAMPLE_LINES))
+    if 2 * sum(map(_has_colons, sample)) > len(sample):
+        return "\t"  # which leaves each line whole
+    mark = find_delimiter(sample, 0.5)
+    spaced = sum(mark not in line and len(line.split(None, 2)) == 2 for line in sample)
+    return " " if 2 * spaced > len(sample) else mark
 
 
 def _blank_comments(lines: list[str], delimiter: str, tally: Tally) -> None:
@@ -86,10 +94,10 @@ def _has_colons(line: str) -> bool:
 
 def _split_colons(row: Row, line: str) -> Iterator[Row]:
     """Ding's format, in which bars part related entries: `horse | horses :: Pferd | Pferde`."""
-    if not _has_colons(line) or len(row[1]) > 1:
+    if not _has_colons(line) or " :: " not in row[1][0] or line.startswith('"'):
         yield row
         return
-    left, right = (side.split(" | ") for side in row[1][0].partition(" :: ")[::2])
+    left, right = (side.split(" | ") for side in line.partition(" :: ")[::2])
     if len(left) != len(right):
         left, right = left[:1], right[:1]
     yield from ((row[0], list(pair)) for pair in zip(left, right, strict=True))

@@ -170,7 +170,11 @@ def _text_rows(lines: Iterable[bytes], width: int, first_line: int) -> Iterator[
             vector = np.array(fields[1:], np.float32)
         except ValueError:
             vector = np.empty(0, np.float32)
-        if len(vector) != width or _trailing_numbers(fields[0].split()) or b"\r" in fields[0][:-1]:
+        if b"\r" in fields[0][:-1]:
+            raise ValueError(
+                f"line {number:,} ends with a bare carriage return; save the file with LF or CRLF"
+            )
+        if len(vector) != width or _trailing_numbers(fields[0].split()):
             raise ValueError(
                 f"line {number:,} is not a word and {width} numbers, so the file is truncated "
                 "or damaged; get a new copy"
