@@ -14,7 +14,7 @@ from spacy_vecmap.inputs.skipped import ARTICLES, NOTES, SYNONYMS
 
 
 def lexicon(common, rare):
-    return Lexicon([*common.split(), *range(2000), *rare.split()])
+    return Lexicon([*common.split(), *range(100), "new", *range(100, 2000), *rare.split()])
 
 
 LEXICONS = (
@@ -96,8 +96,8 @@ def test_terms_names_and_whole_keys_stay_as_typed(tmp_path):
 
 def test_any_frequent_word_that_leads_many_cells_is_removed(tmp_path):
     verbs = [(f"verb{letter}", f"zeitwort{letter}") for letter in "abcdefghijkl"]
-    rows = [(f"ice {left}", f"sich {right}") for left, right in verbs]
-    assert read(tmp_path, rows)[0] == [(f"ice {left}", right) for left, right in verbs]
+    rows = [(f"new {left}", f"sich {right}") for left, right in verbs]
+    assert read(tmp_path, rows)[0] == [(f"new {left}", right) for left, right in verbs]
     assert read(tmp_path, rows[:3])[0] == rows[:3]
 
 

@@ -32,6 +32,7 @@ ARTICLES_AND_TO = """
 ARTICLES = frozenset(ARTICLES_AND_TO.split())
 """Known from a single cell. Other frequent words, like the `of` of `of course`, need a habit."""
 HABIT_CELLS, HABIT_SHARE = 10, 0.05  # no preposition leads so many of a word list's cells
+HABIT_RANK = 60  # a glossary's own favourites, such as `new` or `data`, are rarer
 
 
 def entries(
@@ -46,10 +47,8 @@ def entries(
     )
     for left, right in cells:
         left = _one_line(left)
-        if "\n" in right and source.is_phrase(
-            left
-        ):  # its translation is more likely wrapped than a list
-            right = _one_line(right)
+        if "\n" in right and source.is_phrase(left):
+            right = _one_line(right)  # a phrase's translation is more likely wrapped than a list
         if _is_copied_name(left, right) or source.is_defined_term(left):
             yield left, _one_line(right)
         else:
@@ -70,7 +69,11 @@ class _Column:
         self.lexicon, self.tally = lexicon, tally
         leads = Counter(found[1] for found in map(LEAD.match, set(cells)) if found)
         enough = max(HABIT_CELLS, HABIT_SHARE * len(cells))
-        self.habits = {lead for lead, count in leads.items() if count >= enough}
+        self.habits = {
+            lead
+            for lead, count in leads.items()
+            if count >= enough and (lead in ARTICLES or rank(lexicon, lead) < HABIT_RANK)
+        }
 
     def words(self, cell: str) -> list[str]:
         if cell.isalnum() or not cell.strip() or len(cell) > MAX_CELL or self._is_key(cell):
@@ -102,9 +105,10 @@ class _Column:
         parts = [word for part in self._cut(cell, SEPARATOR) for word in self._cut(part, COMMA)]
         # A learner's list gives a noun's article or its plural ending after it: `Pferd, das, -e`.
         is_noun = parts[0].split()[-1].istitle()
-        return parts[:1] + [
-            part for part in parts[1:] if not (is_noun and (part in ARTICLES or part[0] in "-¨"))
-        ]
+        grammar = {part for part in parts[1:] if is_noun and (part in ARTICLES or part[0] in "-¨")}
+        if grammar:
+            self.tally.add(skipped.NOTES, cell)
+        return parts[:1] + [part for part in parts[1:] if part not in grammar]
 
     def _cut(self, text: str, mark: re.Pattern[str]) -> list[str]:
         """The items of a list of words, or else the whole: `Acme, Inc.`, `Bolt M8, 20 mm`."""

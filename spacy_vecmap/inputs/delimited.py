@@ -31,7 +31,8 @@ def split(lines: list[str], delimiter: str) -> list[Row]:
     try:
         rows = list(_records(lines, delimiter, strict=False))
         if any("\n" in cell for _, cells in rows for cell in cells):
-            rows = list(_records(lines, delimiter, strict=True))
+            rows.clear()  # a line break in a cell is believed only if every quote is in place
+            rows += _records(lines, delimiter, strict=True)
     except csv.Error:
         rows = [(number, _split_line(line, delimiter)) for number, line in enumerate(lines, 1)]
     return trimmed(rows)

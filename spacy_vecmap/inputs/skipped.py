@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 EXAMPLES = 5  # about a line of the report
 SYNONYMS = "cells split into synonyms"
-NOTES = "notes in brackets removed"
+NOTES = "notes removed"
 ARTICLES = "leading articles removed"
 COLUMNS = "columns chosen for being in the tables"
 CHANGES = {SYNONYMS, NOTES, ARTICLES, COLUMNS}
