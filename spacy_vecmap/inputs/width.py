@@ -1,6 +1,8 @@
 """How wide a table of vectors may be."""
 
-MAX_WIDTH = 2048  # a fit holds many width × width matrices, and its time grows with the cube
+MAX_WIDTH = 1536
+"""A fit holds width × width matrices and several copies of its 30,000 frequent words. At this
+width that takes 3.3 GB, and at 2,048 more than 4 GB."""
 
 
 def check_width(width: int, name: str) -> None:
