@@ -27,7 +27,7 @@ class Matches:
 
 
 def match(word_pairs: WordPairs, source: Space, target: Space, encoding: str | None) -> Matches:
-    pairs, skipped = read_pairs(word_pairs, encoding)
+    pairs, skipped = read_pairs(word_pairs, encoding, (source.lexicon, target.lexicon))
     refuse_swapped(pairs, source.lexicon, target.lexicon)
     found: dict[Pair, tuple[Word, Word]] = {}
     entries = [(pair, source.find(pair[0]), target.find(pair[1])) for pair in pairs]
