@@ -12,6 +12,7 @@ from pathlib import Path
 
 SECTIONS = (
     "words",
+    "text",
     "documents",
     "workflows",
     "speed",
@@ -22,7 +23,9 @@ SECTIONS = (
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("data", type=Path, help="holds xling, muse, pud, multi30k and online-retail")
+parser.add_argument(
+    "data", type=Path, help="holds xling, muse, xl-wa, pud, multi30k and online-retail"
+)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
 arguments = parser.parse_args()
 sections = arguments.sections or SECTIONS

@@ -11,12 +11,10 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from benchmarks.measuring import percent, row, seconds, table
-from benchmarks.tasks import PIPELINES, Gensim, gold_docs, lines, pairs, space, treebank
+from benchmarks.tasks import PIPELINES, gold_docs, lines, space, treebank
 from examples import classifier
 from spacy_vecmap.model.similarity import weight_of_rank
 from spacy_vecmap.numerics.linear import unit
-
-GROUPS = {"content": {"NOUN", "VERB", "ADJ", "ADV"}, "names": {"PROPN", "NUM"}}
 
 
 def first_candidates(docs: Sequence[Doc]) -> list[list[str]]:
@@ -26,16 +24,23 @@ def first_candidates(docs: Sequence[Doc]) -> list[list[str]]:
     ]
 
 
-def found_in_reference(firsts: list[list[str]], english: list[Any], german: list[Any]) -> list[str]:
-    """For content words, names and numbers, and the rest: is the first candidate in the German?"""
-    hits: dict[str, list[bool]] = {"content": [], "names": [], "rest": []}
-    for guesses, source, target in zip(firsts, english, german, strict=True):
-        reference = {word.lower() for word, _ in target}
-        for guess, tag in zip(guesses, (tag for _, tag in source if tag != "_"), strict=True):
-            if tag != "PUNCT":
-                group = next((name for name, tags in GROUPS.items() if tag in tags), "rest")
-                hits[group].append(guess in reference)
-    return [percent(np.mean(group)) for group in hits.values()]
+def capitals(docs: Sequence[Doc]) -> None:
+    """German capitalises its nouns, so a candidate's case shows its part of speech."""
+    table(
+        "pud, muse pairs: the first candidate's case, %",
+        "A noun's is capitalised",
+        "A verb's is not",
+    )
+    firsts = [
+        (t.pos_, t._.translation[0].isupper()) for doc in docs for t in doc if t._.translation
+    ]
+    cases = (("NOUN", True), ("VERB", False))
+    row(
+        *(
+            percent(np.mean([upper == wanted for pos, upper in firsts if pos == tag]))
+            for tag, wanted in cases
+        )
+    )
 
 
 def unigram_precision(docs: Sequence[Doc], references: list[str]) -> float:
@@ -63,34 +68,11 @@ def run(data: Path) -> None:
     captions = list(nlp.pipe(lines(data / "multi30k/test.en.gz")))
     pipe: Any = nlp.add_pipe("vecmap")
 
-    muse = pairs(data / "muse/en-de.train.txt")
-    pipe.fit(space("de"), muse)
-    table(
-        "pud, muse pairs: first candidate is in the German sentence, %",
-        "",
-        "Content words",
-        "Names, numbers",
-        "Other words",
-    )
-    row("Target", 30, 62, 50)
-    peer, words, found = (
-        Gensim(space("en"), space("de"), muse),
-        list({t.text for d in tagged for t in d}),
-        {},
-    )
-    for start in range(0, len(words), 2000):
-        found |= peer.translate(words[start : start + 2000], 1)
-    firsts = [[str(found.get(token.text, [""])[0]).lower() for token in doc] for doc in tagged]
-    row("gensim", *found_in_reference(firsts, english, german))
-    default = pipe.context
-    for pipe.context in ("none", "cbow", "skipgram"):
-        label = f"`{pipe.context}`" + " (default)" * (pipe.context == default)
-        row(label, *found_in_reference(first_candidates(list(pipe.pipe(tagged))), english, german))
-    pipe.context = default
-    untagged = list(pipe.pipe(gold_docs(nlp.vocab, english)))
-    row("default, with no tagger", *found_in_reference(first_candidates(untagged), english, german))
+    pipe.fit(PIPELINES["de"], data / "muse/en-de.train.txt")
+    capitals(list(pipe.pipe(tagged)))
 
-    pipe.fit(space("de"), data / "xling/en-de.train-5k.tsv")
+    default = pipe.context
+    pipe.fit(PIPELINES["de"], data / "xling/en-de.train-5k.tsv")
     training = seconds(lambda: pipe.fit_context(data / "multi30k/train.de.gz"))
     table(
         f"multi30k test, xling 5k pairs (the RNN trains in {training:.0f} s)",

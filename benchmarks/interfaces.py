@@ -11,7 +11,7 @@ import spacy
 from benchmarks.measuring import python, row, seconds, table
 from benchmarks.tasks import PIPELINES, keyed_vectors, lines, pairs, space
 from spacy_vecmap import TranslationMatrix
-from spacy_vecmap.cli.files import write_table, write_vectors
+from spacy_vecmap.cli.outputs import Output
 from spacy_vecmap.inputs.dictionary import read_pairs
 from spacy_vecmap.inputs.sides import as_space
 
@@ -35,9 +35,9 @@ def library(data: Path, folder: Path) -> None:
     source, target, train = space("en"), space("de"), pairs(data / "xling/en-de.train-5k.tsv")
     words, test = source.words(60_000)[40_000:], pairs(data / "muse/en-de.train.txt")
     for n in (50, 5000, 50_000):
-        write_table(zip(source.words(n), target.words(n), strict=True), folder / f"{n}.tsv")
+        Output(folder / f"{n}.tsv").write_table(zip(source.words(n), target.words(n), strict=True))
         for suffix in ("vec", "bin"):
-            write_vectors(keyed_vectors(source, n), folder / f"{n}.{suffix}")
+            Output(folder / f"{n}.{suffix}").write_vectors(keyed_vectors(source, n))
     timed(
         "Read a dictionary", "pairs", (50, 5000, 50_000), lambda n: read_pairs(folder / f"{n}.tsv")
     )

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import spacy
-from spacy.language import Language
 from gensim import models
+from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 

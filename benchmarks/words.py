@@ -13,14 +13,14 @@ from spacy_vecmap.numerics.linear import unit
 from spacy_vecmap.numerics.search import top_k
 
 TASKS = [  # languages, dictionary, target for P@1
-    ("en-de", "xling 5k", 62),
+    ("en-de", "xling 5k", 65),
     ("en-de", "xling 1k", 57),
     ("en-de", "none", 54),
     ("en-de", "muse", 82),
     ("en-ru", "xling 5k", 50),
     ("ja-en", "muse", 36),
     ("en-fr", "xling 5k", ""),
-    ("en-es", "muse", ""),
+    ("en-es", "muse", 73),
     ("en-fi", "xling 5k", ""),
     ("en-ja", "muse", ""),
 ]
@@ -71,7 +71,7 @@ def run(data: Path) -> None:
             f"{fit.seconds:.1f}",
             fit.result.method,
         )
-        if goal == 62:
+        if goal == 65:
             main, main_test = matrix, test
 
     result = main.evaluate(main_test)

@@ -2,7 +2,7 @@
 
     python -m scripts.make_weights DATA MAPS
 
-DATA is the benchmark's folder, and the pipelines named below must be installed. MAPS is a folder
+DATA is the benchmark's folder, and the pipelines must be installed, with pymorphy3. MAPS is a folder
 that keeps the fitted maps between runs. The first run takes about twenty minutes.
 
 The sentences have no word links. A candidate counts as right if the translation has it near the
@@ -12,14 +12,15 @@ token's own relative place.
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from benchmarks.tasks import pairs, pipeline
+from benchmarks.tasks import PIPELINES, pairs
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.inputs.space import Space
@@ -32,13 +33,19 @@ from spacy_vecmap.training.morphology import fit_morphology
 MAPS = """
     en-de-muse en-es-muse en-fr-muse en-ru-muse en-sv-muse en-ja-muse
     de-en-muse es-en-muse fr-en-muse ru-en-muse sv-en-muse ja-en-muse zh-en-muse
-    en-de-5k de-en-5k en-ru-1k en-de-none de-fr-none es-de-none
+    en-de-5k de-en-5k en-ru-5k ru-en-5k en-ru-1k en-de-none de-fr-none es-de-none de-ru-none
 """
 DICTIONARIES = {
     "muse": "muse/{}-{}.train.txt",
     "5k": "xling/{}-{}.train-5k.tsv",
     "1k": "xling/{}-{}.train-1k.tsv",
 }
+
+
+@cache
+def pipeline(language: str) -> Language:
+    config = {"components.lemmatizer.mode": "pymorphy3"} if language == "ru" else {}
+    return spacy.load(PIPELINES[language], config=config)
 
 
 @cache
@@ -82,21 +89,62 @@ def tagged(data: Path, language: str) -> list[Doc]:
     return list(nlp.pipe(text for text, _ in treebank(data, language).values()))
 
 
+def without(doc: Doc, *attributes: str) -> Doc:
+    kept = [
+        a
+        for a in ("POS", "MORPH", "LEMMA", "HEAD", "DEP", "ENT_IOB", "ENT_TYPE")
+        if a not in attributes
+    ]
+    bare = Doc(doc.vocab, [token.text for token in doc])
+    return bare.from_array(kept, doc.to_array(kept)) if attributes else bare
+
+
+def recased(
+    nlp: Language, doc: Doc, words: list[str], rng: np.random.Generator
+) -> tuple[Doc, list[str]]:
+    """Contracts capitalise plain nouns, and acronyms can spell a word, as IT does. News seldom has either."""
+    short = [w for w in map(str, space(nlp.lang).words(500)) if w.isalpha() and 1 < len(w) < 5]
+    copied = [
+        t.text
+        for t in doc
+        if t.pos_ == "PROPN"
+        and t.text in words
+        and not (t.ent_iob_ == "I" or doc[min(t.i + 1, len(doc) - 1)].ent_iob_ == "I")
+    ]
+    new = {name: rng.choice(short).upper() for name in copied[:1]}
+    texts = [
+        t.text.title() if t.pos_ == "NOUN" and rng.random() < 0.25 else new.get(t.text, t.text)
+        for t in doc
+    ]
+    return nlp(Doc(nlp.vocab, texts)), [new.get(word, word) for word in words]
+
+
 def corpora(data: Path, maps: Path) -> Iterator[Corpus]:
-    """Each map reads all the sentences, and then a few with each part that users may lack."""
+    """Each map reads all the sentences, and then some with each part that users may lack."""
     for name in MAPS.split():
         source, target, _ = name.split("-")
-        translator, docs = fitted(data, maps / name), tagged(data, source)
+        full, docs = fitted(data, maps / name), tagged(data, source)
         words = [treebank(data, target)[sentence][1] for sentence in treebank(data, source)]
-        same_order = not {source, target} & {"ja", "zh"}
-        yield Corpus(translator, docs, words, same_order)
-        untagged = replace(translator, morphology=None)
-        for i, lesser in enumerate((translator, untagged, untagged)):
-            some = np.random.default_rng([i, *name.encode()]).permutation(len(docs))[:150].tolist()
-            given = [
-                docs[j] if i == 1 else Doc(docs[j].vocab, [t.text for t in docs[j]]) for j in some
-            ]
-            yield Corpus(lesser, given, [words[j] for j in some], same_order)
+        same_order, rng = (
+            not {source, target} & {"ja", "zh"},
+            np.random.default_rng(list(name.encode())),
+        )
+        yield Corpus(full, docs, words, same_order)
+
+        untagged = replace(full, morphology=None)
+        no_lemmas = replace(
+            full, morphology=full.morphology and replace(full.morphology, lemmas=None)
+        )
+        for translator, change in (
+            (full, lambda doc, own: (without(doc), own)),
+            (full, lambda doc, own: (without(doc, "LEMMA"), own)),
+            (no_lemmas, lambda doc, own: (doc, own)),
+            (untagged, lambda doc, own: (doc, own)),
+            (untagged, lambda doc, own: (without(doc), own)),
+            (full, partial(recased, pipeline(source), rng=rng)),
+        ):
+            some = (change(docs[i], words[i]) for i in rng.permutation(len(docs))[:150])
+            yield Corpus(translator, *zip(*some, strict=True), same_order)
 
 
 if __name__ == "__main__":

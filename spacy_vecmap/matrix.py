@@ -339,8 +339,9 @@ class TranslationMatrix:
         >>> matrix.evaluate([("horse", "Pferd"), ("xyzzy", "nichts")]).precision_at[1]
         0.5
         """
-        translator, test = self.translator, read_pairs(pairs, self.encoding)[0]
-        refuse_swapped(test, translator.source.lexicon, translator.vocab.lexicon)
+        translator = self.translator
+        test = read_pairs(pairs, self.encoding, translator.lexicons)[0]
+        refuse_swapped(test, *translator.lexicons)
         return translator.evaluate(test)
 
     def similarity(self, source_texts: Iterable[Text], target_texts: Iterable[Text]) -> np.ndarray:
@@ -442,7 +443,8 @@ class TranslationMatrix:
         Parameters
         ----------
         path : path
-            A new or empty folder, or an earlier map, which is replaced atomically.
+            A new or empty folder, or an earlier map, which is replaced atomically. An empty file,
+            such as `tempfile` makes, becomes one file that holds the whole map.
 
         Examples
         --------

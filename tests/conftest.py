@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from planted import plant
 
-from spacy_vecmap import TranslationMatrix
+from spacy_vecmap import TranslationMatrix, load_sample
 from spacy_vecmap.cli.app import main
 
 settings.register_profile(
@@ -52,6 +52,14 @@ def nlp(world):
 def saved_nlp(nlp, tmp_path_factory):
     nlp.to_disk(folder := tmp_path_factory.mktemp("saved") / "pipeline")
     return folder
+
+
+@pytest.fixture(scope="session")
+def sample():
+    """Real English and German vectors, with a fitted component in `sample.nlp`."""
+    sample = load_sample()
+    sample.nlp.add_pipe("vecmap").fit(sample.german, sample.pairs)
+    return sample
 
 
 @pytest.fixture

@@ -376,7 +376,7 @@ def test_baskets_with_a_stray_quote_and_a_huge_item(command):
 
 
 def test_chinese_is_never_cut_into_characters(command, monkeypatch):
-    monkeypatch.setattr("spacy_vecmap.cli.tokenizing.entry_points", lambda group: EntryPoints())
+    monkeypatch.setattr("spacy_vecmap.inputs.tokenizing.entry_points", lambda group: EntryPoints())
     error = command("vectors", "in.txt", "--lang", "zh", "--output", "out.vec", fails=True)
     assert "zh_core_web_sm" in error
     assert trained_keys(command, "I don't", "--lang", "source") == {"i", "do", "n't"}

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import spacy
 from planted import firsts, keyed, pipeline, plant
+from spacy.matcher import Matcher
 from spacy.tokens import Doc, DocBin, Token
 from spacy.util import ignore_error
 
@@ -30,7 +31,11 @@ def test_attributes(nlp):
         == doc._.translations[1:3]
         == [doc[1]._.translations, doc[2]._.translations]
     )
-    assert sorted(doc[1]._.translations) == sorted(matrix.candidates("dog")["dog"])
+    assert doc[1]._.translations[0].score == pytest.approx(
+        matrix.candidates("dog")["dog"][0].score, abs=0.05
+    )
+    assert (doc[1]._.translation, doc[3]._.translation) == ("Hund", "")
+    assert (doc[1:3]._.translation, doc._.translation) == ("Hund sieht", "der Hund sieht")
     for part in (doc, doc[1:3], doc[1], doc[3], doc[0:0], nlp("")):
         assert part._.mapped_vector.dtype == np.float32
         assert np.allclose(part._.mapped_vector, matrix.transform(part.vector), atol=1e-5)
@@ -58,7 +63,7 @@ def test_each_distinct_word_of_a_batch_is_searched_once(world, monkeypatch):
 
 
 def test_an_endless_stream_of_new_words_stays_bounded(world, monkeypatch):
-    monkeypatch.setattr(reader, "CACHED_READINGS", 50)
+    monkeypatch.setattr(reader, "CACHED_TYPES", 50)
     nlp = world.nlp()
     for i in range(100):
         with nlp.memory_zone():
@@ -137,6 +142,17 @@ def test_two_target_languages(world, tmp_path):
     nlp.add_pipe("vecmap", "sourced", source=lone)
     with pytest.raises(ValueError, match="prefix"):
         nlp("dog")
+
+
+def test_translation_serves_the_matcher(nlp):
+    (matcher := Matcher(nlp.vocab)).add("dog", [[{"_": {"translation": "Hund"}}]])
+    assert [span.text for span in matcher(nlp("the dog sees"), as_spans=True)] == ["dog"]
+
+
+def test_a_strangers_translation_attribute_stays_theirs(world):
+    Token.set_extension("other_translation", default="theirs")
+    doc = world.nlp(prefix="other_")("dog")
+    assert (doc[0]._.other_translation, doc._.other_translation) == ("theirs", "Hund")
 
 
 def test_a_strangers_extension_is_left_alone(world):

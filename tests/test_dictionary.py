@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from planted import plant
 
 from spacy_vecmap import TranslationMatrix
-from spacy_vecmap.cli.files import write_table
+from spacy_vecmap.cli.outputs import Output
 from spacy_vecmap.inputs import dictionary
 from spacy_vecmap.inputs.dictionary import read_pairs
 
@@ -131,7 +131,9 @@ def test_the_reader_returns_the_pairs_that_were_written(tmp_path, pairs, separat
 
 @given(dictionaries, st.sampled_from(["out.tsv", "out.csv"]))
 def test_an_exported_dictionary_holds_no_formula_and_reads_back(tmp_path, pairs, name):
-    write_table([("source", "target", "score"), *((a, b, 0.5) for a, b in pairs)], tmp_path / name)
+    Output(tmp_path / name).write_table(
+        [("source", "target", "score"), *((a, b, 0.5) for a, b in pairs)]
+    )
     with (tmp_path / name).open(encoding="utf-8-sig", newline="") as file:
         cells = [
             cell

@@ -137,14 +137,15 @@ PLUMBING = {
 
 
 @pytest.fixture(scope="module")
-def names():
-    sample = load_sample()
-    matrix = TranslationMatrix(sample.english, sample.german, sample.pairs)
-    sample.nlp.add_pipe("vecmap").matrix = matrix
+def names(sample):
+    matrix = TranslationMatrix.from_translator(
+        sample.nlp.get_pipe("vecmap").matrix.translator, None, sample.german
+    )
+    (nlp := load_sample().nlp).add_pipe("vecmap").matrix = matrix
     exported = {
         name: getattr(module, name) for module in (spacy_vecmap, plots) for name in module.__all__
     }
-    return exported | {"sample": sample, "matrix": matrix, "nlp": sample.nlp}
+    return exported | {"sample": sample, "matrix": matrix, "nlp": nlp}
 
 
 @pytest.mark.parametrize("call", list(public_calls()), ids=lambda call: call.__qualname__)

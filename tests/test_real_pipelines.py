@@ -77,7 +77,7 @@ def test_japanese_words_are_found_by_their_normal_forms():
 def test_a_pruned_table_as_target_and_as_source():
     german = as_space("de_core_news_md")
     matrix = TranslationMatrix(english(), german, EN_DE, **QUICK)
-    assert set(matrix.translate("horse", 20)["horse"]) <= set(german.words())
+    assert matrix.report.candidates == QUICK["max_candidates"] > len(german)
     assert matrix.translate("horse", 1) == {"horse": ["Pferd"]}
     assert matrix.reverse().translate("Pferd", 1) == {"Pferd": ["horse"]}
 

@@ -33,11 +33,23 @@ def test_borrowed_vectors_spoil_nothing():
     )
     assert matrix.report.held_out.precision_at[1] > 0.98
     found = matrix.candidates(word for word, _ in world.test)
-    assert {c.word for candidates in found.values() for c in candidates} <= set(
-        world.partners[:700]
-    )
+    assert accuracy(matrix, world.test[:300]) > 0.97
     scores = [candidates[0].score for candidates in found.values()]
     assert np.mean(scores[:300]) > 0.8 and np.mean(scores[300:]) < 0.2
+
+
+def test_keys_that_share_a_row_are_offered_through_it():
+    world = plant(2000, noise=0.1)
+    world.partners = [word[:5] + "en" for word in world.words]
+    world.x[1000:] = world.x[:1000] + 0.3 * world.x[1000:]  # each rare word is near a common one
+    target = pipeline(world.partners, world.z[:1000], [*range(1000)] * 2)
+    matrix = TranslationMatrix(world.source, target, world.train)
+    assert matrix.report.candidates == 2000
+    assert accuracy(matrix, world.test[:500]) > 0.97 and accuracy(matrix, world.test[500:]) > 0.9
+    assert (
+        TranslationMatrix(world.source, target, world.train, max_candidates=1200).report.candidates
+        == 1200
+    )
 
 
 def test_a_badly_pruned_table_is_diagnosed(world):

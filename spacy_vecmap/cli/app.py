@@ -35,6 +35,7 @@ Map = Annotated[str, Argument(metavar="DIR", help="A folder that `fit` wrote.")]
 Pairs = Annotated[
     list[Path] | None, _file("A dictionary: one source and target word a line. May be repeated.")
 ]
+Terms = Annotated[list[Path] | None, _file("A glossary, whose terms always win. May be repeated.")]
 Force = Annotated[bool, Option("--force", help="Replace the output file, whatever it holds.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 Encoding = Annotated[str | None, Option(help="Of text files that are not UTF-8 or UTF-16.")]
@@ -56,6 +57,7 @@ def fit(
     target: Side,
     output: Annotated[str, Option(help="The folder to write.")],
     pairs: Pairs = None,
+    terms: Terms = None,
     method: Annotated[
         str, Option(help="Or least_squares, sgd, procrustes, whitened, contrastive.")
     ] = "auto",
@@ -69,13 +71,14 @@ def fit(
     texts: Annotated[
         Path | None, _file("Target-language sentences, to train the rnn context.")
     ] = None,
+    base_forms: Annotated[bool, Option("--base-forms", help="Give dictionary forms.")] = False,
     prefix: Annotated[str, Option(help="Goes before the attribute names, as in de_.")] = "",
     encoding: Encoding = None,
     random_state: Annotated[int, Option(min=0)] = 0,
     as_json: Json = False,
 ) -> None:
     """Fit a map. A spaCy source gives a folder that spacy.load opens."""
-    from spacy_vecmap.cli.fitting import fit_and_save
+    from spacy_vecmap.cli.fitting import ComponentOptions, fit_and_save
 
     settings = {
         "method": method,
@@ -87,8 +90,9 @@ def fit(
         "encoding": encoding,
         "random_state": random_state,
     }
+    options = ComponentOptions(prefix, base_forms, terms or [], texts)
     report = fit_and_save(
-        source, target, _dictionary(pairs), output_path(output), prefix, texts, settings
+        source, target, _dictionary(pairs), output_path(output), options, settings
     )
     print(report.to_json()) if as_json else show(report)
 
@@ -127,6 +131,7 @@ def annotate(
     output: Annotated[
         str | None, Option(help="A .jsonl, .spacy, .html or .txt file, or a folder for shards.")
     ] = None,
+    terms: Terms = None,
     kind: Annotated[str | None, Option("--format", help="table, jsonl, docbin or html.")] = None,
     processes: Annotated[int, Option(min=1, help="Worker processes on this machine.")] = 1,
     scheduler: Annotated[
@@ -144,8 +149,8 @@ def annotate(
     file = output_file(output) if output and not names_folder(output) else None
     kind = formats.choose("jsonl" if as_json else kind, file, "jsonl" if output else "table")
     if file:
-        file.check(kind, files, force)
-    job = Job.of(folder, kind)
+        file.check(kind, [*files, *(terms or [])], force)
+    job = Job.of(folder, kind, terms or [], encoding)
     with workers(processes, scheduler) as pool:
         if output and not file:
             path = output_path(output)

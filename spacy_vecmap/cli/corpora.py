@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -14,10 +15,11 @@ from gensim.models.phrases import Phrases
 from gensim.models.word2vec import LineSentence
 from spacy.util import minibatch
 
-from spacy_vecmap.cli.tokenizing import tokenize, tokenizing_pipeline
+from spacy_vecmap.cli.loading import Pipeline
 from spacy_vecmap.inputs.delimited import find_delimiter
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.text_files import read_lines, read_texts
+from spacy_vecmap.inputs.tokenizing import tokenize, tokenizing_pipeline
 from spacy_vecmap.saving.atomic import drafts
 
 WORDS_TO_SEE = 10_000_000  # small corpora need more passes
@@ -26,7 +28,8 @@ MIN_EPOCHS, MAX_EPOCHS = 5, 40  # gensim's default, and where more passes only o
 
 def sentences(path: Path, language: str, encoding: str | None) -> Iterator[list[str]]:
     """Lower-case tokens, a line at a time. Small corpora cannot afford two vectors for one word."""
-    nlp = tokenizing_pipeline(language)
+    is_code = re.fullmatch("[a-z]{2,3}(-[A-Za-z]+)?", language)
+    nlp = tokenizing_pipeline(language) if is_code else Pipeline.find(language).load()
     key = attrgetter("norm_" if nlp.lang == "ja" else "lower_")  # as Japanese tables are keyed
     for batch in minibatch(read_texts(path, encoding), 1000):
         with nlp.memory_zone():

@@ -1,13 +1,20 @@
 """`spacy-vecmap fit`: a pipeline from a spaCy source, and a plain map from a vector file."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy_vecmap.inputs.dictionary import read_pairs
 from spacy_vecmap.inputs.text_files import read_texts
 from spacy_vecmap.matrix import TranslationMatrix
 from spacy_vecmap.model.report import FitReport
-from spacy_vecmap.saving.container import check_writable
+from spacy_vecmap.saving.container import check_writable, is_saved_map, read_folder
+
+
+class ComponentOptions(NamedTuple):
+    prefix: str
+    base_forms: bool
+    terms: list[Path]
+    texts: Path | None
 
 
 def fit_and_save(
@@ -15,17 +22,18 @@ def fit_and_save(
     target: str,
     pairs: Any,
     output: Path,
-    prefix: str,
-    texts: Path | None,
+    options: ComponentOptions,
     settings: dict[str, Any],
 ) -> FitReport:
-    if pairs:
-        read_pairs(pairs, settings["encoding"])  # a bad file should not wait for the vectors
+    prefix, base_forms, terms, texts = options
+    for files in filter(None, (pairs, terms)):
+        read_pairs(files, settings["encoding"])  # a bad file should not wait for the vectors
     sentences = [text for text, _ in read_texts(texts, settings["encoding"])] if texts else []
     if Path(source).is_file():
-        if texts or prefix:
+        if any(options):
             raise ValueError(
-                f"--texts and --prefix need a spaCy pipeline as the source, not {source}."
+                "--terms, --texts, --base-forms and --prefix need a spaCy pipeline as the source, "
+                f"not {source}."
             )
         check_writable(output)
         matrix = TranslationMatrix(source, target, **settings)
@@ -38,16 +46,22 @@ def fit_and_save(
 
     nlp, name = Pipeline.find(source).load(), prefix + "vecmap"
     config = saved_settings(output, name) | {"prefix": prefix}
+    if base_forms:
+        config["base_forms"] = True
     if texts:
         config["context"] = "rnn"
     elif config.get("context") == "rnn":  # it was trained for the earlier map
         del config["context"]
+    earlier = (Path(folder, name) for folder in (output, nlp.path or output))
+    kept = next((read_folder(path).get("terms") for path in earlier if is_saved_map(path)), None)
     if name in nlp.component_names:
         pipe: Any = nlp.replace_pipe(name, "vecmap", config=config)
     else:
         pipe = nlp.add_pipe("vecmap", name, config=config)
     check_pipeline_output(output, nlp, name)
     report = pipe.fit(target, pairs, **settings)
+    for given in filter(None, (kept, terms)):  # a refit keeps the earlier terms
+        pipe.add_terms(given, encoding=settings["encoding"])
     if texts:
         pipe.fit_context(sentences)
     save_pipeline(nlp, output, name)

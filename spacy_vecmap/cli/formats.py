@@ -9,6 +9,7 @@ from spacy.tokens import Doc, DocBin
 from spacy_vecmap.cli.outputs import Output
 from spacy_vecmap.display.gloss import CLOSING, gloss, template
 from spacy_vecmap.display.tables import candidate_table
+from spacy_vecmap.pipeline.extensions import text_of, units
 
 Annotated = Iterable[tuple[Doc, dict[str, Any]]]
 SUFFIXES = {"table": ".txt", "jsonl": ".jsonl", "docbin": ".spacy", "html": ".html"}
@@ -61,10 +62,8 @@ def _storable(digits: str) -> int | str:
 
 
 def _table(doc: Doc, fields: dict[str, Any], prefixes: list[str]) -> str:
-    rows = (zip(doc, doc._.get(prefix + "translations"), strict=True) for prefix in prefixes)
-    return "".join(
-        candidate_table((t.text, c) for t, c in row if not t.is_space) + "\n" for row in rows
-    )
+    rows = ([(text_of(tokens), found) for tokens, found in units(doc, p)] for p in prefixes)
+    return "".join(candidate_table(u for u in row if u[0].strip()) + "\n" for row in rows)
 
 
 def _html(doc: Doc, fields: dict[str, Any], prefixes: list[str]) -> str:
@@ -73,9 +72,13 @@ def _html(doc: Doc, fields: dict[str, Any], prefixes: list[str]) -> str:
 
 def _json_line(doc: Doc, fields: dict[str, Any], prefixes: list[str]) -> str:
     tokens: list[dict[str, Any]] = [{"text": token.text, "start": token.idx} for token in doc]
-    for name in (prefix + "translations" for prefix in prefixes):
-        for token, candidates in zip(tokens, doc._.get(name), strict=True):
-            token[name] = [{"word": word, "score": score} for word, score in candidates]
+    for prefix in prefixes:
+        for (first, *others), candidates in units(doc, prefix):
+            tokens[first.i][prefix + "translations"] = [c._asdict() for c in candidates]
+            if others:
+                tokens[first.i][prefix + "phrase"] = text_of([first, *others])
+            for other in others:
+                tokens[other.i] |= {prefix + "translations": [], prefix + "part_of": first.idx}
     # A line's own "tokens", as annotation tools write, are not ours to replace.
     ours = "vecmap_tokens" if "tokens" in fields else "tokens"
     return json.dumps({"text": doc.text, **fields, ours: tokens}, ensure_ascii=False) + "\n"

@@ -81,7 +81,7 @@ def annotate_to_folder(
                 name = _name(source, number, shard)
                 covered.add(name.content)
                 covered.add(name._replace(texts=_hash([old_version, shard.texts])).content)
-                stem = f"{source}-{name.number}-{name.texts}-{job.version[:8]}"
+                stem = f"{source}-{name.number}-{name.texts}-{job.digest[:8]}"
                 wanted.add(output := folder / (stem + suffix))
                 if not output.exists():
                     yield output, shard

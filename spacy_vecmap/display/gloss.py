@@ -10,6 +10,8 @@ from typing import Any
 from jinja2 import Environment
 from spacy.tokens import Doc, Span
 
+from spacy_vecmap.pipeline.extensions import text_of, units
+
 CLOSING = "</body>\n</html>\n"
 
 
@@ -50,9 +52,7 @@ def gloss(docs: Doc | Span | Iterable[Doc | Span], prefix: str = "") -> Gloss:
 
 
 def _passage(passage: Doc | Span, prefix: str) -> str:
-    tokens = zip(
-        (token.text for token in passage), passage._.get(prefix + "translations"), strict=True
-    )
+    tokens = ((text_of(tokens), candidates) for tokens, candidates in units(passage, prefix))
     classes = list(map(unicodedata.bidirectional, passage.text[:1000]))
     is_right_to_left = classes.count("R") + classes.count("AL") > classes.count("L")
     return str(template().passage(tokens, passage.doc.lang_, "rtl" if is_right_to_left else "ltr"))

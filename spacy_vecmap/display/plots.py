@@ -56,7 +56,10 @@ def plot_spaces(matrix: TranslationMatrix, pairs: WordPairs) -> Figure:
     --------
     >>> figure = plot_spaces(matrix, [("two", "zwei"), ("cat", "Katze"), ("red", "rot")])
     """
-    translator, given = matrix.translator, read_pairs(pairs, matrix.encoding)[0]
+    translator, given = (
+        matrix.translator,
+        read_pairs(pairs, matrix.encoding, matrix.translator.lexicons)[0],
+    )
     retriever, lexicon = translator.retriever, translator.vocab.lexicon
     found = [(a, b, translator.source.find(a), lexicon.find(b)) for a, b in given]
     known = [
@@ -70,7 +73,7 @@ def plot_spaces(matrix: TranslationMatrix, pairs: WordPairs) -> Figure:
     sources, targets, vectors, rows = zip(*known, strict=True)
     raw, shared = (
         np.array(vectors),
-        retriever.index.vectors(translator.vocab.aliases.vector_rows(np.array(rows))),
+        translator.vectors(np.array(rows)),
     )
     x, z = (
         _pca(unit(raw)),

@@ -10,6 +10,7 @@ import numpy as np
 from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold, normal_form
 from spacy_vecmap.inputs.skipped import Tally
 from spacy_vecmap.inputs.subwords import Subwords
+from spacy_vecmap.inputs.width import check_width
 
 APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 
@@ -83,6 +84,7 @@ class Space:
         self.origin = origin or Origin()
         self.skipped = Tally() if skipped is None else skipped
         self.width: int = table.shape[1]
+        check_width(self.width, self.origin.name)
 
         rows = np.arange(len(keys)) if rows is None else rows
         with np.errstate(all="ignore"):

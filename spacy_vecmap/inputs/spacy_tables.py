@@ -18,6 +18,15 @@ from spacy_vecmap.inputs.frequency import common_words, in_frequency_order
 from spacy_vecmap.inputs.space import Origin, Space, on_cpu
 from spacy_vecmap.inputs.subwords import Subwords
 
+TAGGING = {
+    "tok2vec",
+    "tagger",
+    "morphologizer",
+    "attribute_ruler",
+    "lemmatizer",
+    "trainable_lemmatizer",
+}
+"""The factories of the components that give tags and lemmas."""
 FLORET_SETTINGS = ("minn", "maxn", "hash_count", "hash_seed", "bow", "eow")
 
 
@@ -92,11 +101,13 @@ def load_tagger(side: object) -> Language | None:
     """
     if not isinstance(side, str | PathLike) or Path(side).is_file():
         return side if isinstance(side, Language) else None
-    folder, unused = find_pipeline(Path(side)), ["tokenizer", "parser", "senter", "ner", "vecmap"]
-    config = load_config(folder / "config.cfg")
-    config["nlp"]["tokenizer"] = {"@tokenizers": "spacy.Tokenizer.v1"}
-    for excluded in (unused, [*unused, "lemmatizer"]):
-        with suppress(ImportError):
-            nlp = load_model_from_config(config, exclude=excluded, auto_fill=True)
-            return nlp.from_disk(folder, exclude=excluded)
+    folder = find_pipeline(Path(side))
+    for factories in (TAGGING, TAGGING - {"lemmatizer"}):
+        with suppress(ImportError, KeyError, ValueError):  # as for an architecture of its own
+            config = load_config(folder / "config.cfg")
+            config["nlp"]["tokenizer"] = {"@tokenizers": "spacy.Tokenizer.v1"}
+            parts = config["components"].items()
+            unused = ["tokenizer", *(n for n, part in parts if part["factory"] not in factories)]
+            nlp = load_model_from_config(config, exclude=unused, auto_fill=True)
+            return nlp.from_disk(folder, exclude=unused)
     return None

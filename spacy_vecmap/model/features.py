@@ -53,6 +53,7 @@ class Features:
     endings: np.ndarray  # (n, k, len(ENDING_PAIRS)) slots
     valid: np.ndarray  # (n, k)
     canonical: np.ndarray  # (n, k) rows, the same for case variants of one meaning
+    stems: np.ndarray  # (n, k): the first four letters, as one number
 
     @classmethod
     def of(
@@ -99,7 +100,11 @@ class Features:
             **_spelling(source, target, reference[rival]),
         }
         values = stack([columns[name] for name in NAMES], cosine.shape)
-        return cls(values, _ending_slots(source, target), valid, vocab.canonical[shortlist.rows])
+        canonical, stems = (
+            vocab.canonical[shortlist.rows],
+            target.latin.astype("S4").view(np.uint32),
+        )
+        return cls(values, _ending_slots(source, target), valid, canonical, stems)
 
     def named(self, name: str) -> np.ndarray:
         return self.values[..., NAMES.index(name)]

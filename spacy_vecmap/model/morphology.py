@@ -45,7 +45,7 @@ class Morphology:
     lemmas: np.ndarray | None
     """For each candidate, the row of its dictionary form."""
 
-    def tags_of(self, rows: np.ndarray, columns: slice = slice(None)) -> np.ndarray:
+    def tags_of(self, rows: np.ndarray, columns: slice | int = slice(None)) -> np.ndarray:
         return self.tags[np.minimum(rows, len(self.tags) - 1), columns] * np.float32(1 / 255)
 
 

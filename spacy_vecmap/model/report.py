@@ -5,7 +5,7 @@ import json
 import textwrap
 from dataclasses import asdict, dataclass, field
 
-from spacy_vecmap.inputs.skipped import Skipped
+from spacy_vecmap.inputs.skipped import CHANGES, Skipped
 from spacy_vecmap.model.evaluation import Evaluation
 
 
@@ -24,7 +24,7 @@ class FitReport:
     pairs_read, pairs_used, pairs_induced : int
         Pairs that were given, that trained the map, and that self-learning added.
     skipped : dict
-        For each reason to leave something out, a `count` and some `examples`.
+        For each reason to leave something out or change it, a `count` and some `examples`.
     method, retrieval : str
         What was asked for, or what `auto` chose.
     held_out : Evaluation or None
@@ -65,7 +65,12 @@ class FitReport:
         ]
         for reason, entry in self.skipped.items():
             examples = ", ".join(map(repr, entry.examples))
-            lines.append(("Skipped", f"{reason}: {entry.count:,} ({examples})"))
+            lines.append(
+                (
+                    "Changed" if reason in CHANGES else "Skipped",
+                    f"{reason}: {entry.count:,} ({examples})",
+                )
+            )
         lines.append(("Chosen", f"{self.method} map, {self.retrieval} retrieval"))
         if self.held_out:
             lines.append(("Held out", str(self.held_out)))

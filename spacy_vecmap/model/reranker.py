@@ -13,8 +13,10 @@ from spacy_vecmap.numerics.network import EXCLUDED, Network, sigmoid, softmax
 from spacy_vecmap.numerics.search import Neighbours
 
 GEOMETRY_WEIGHT = 30.0  # logits for each unit of CSLS, before anything is learned
-SIGNALS = ("constant", "log_odds", "cosine", "margin", "edit", "borrowed")
-"""What the calibration reads: the ranker's verdict, and features that a softmax hides."""
+SIGNALS = ("constant", "log_odds", "stem_odds", "cosine", "margin", "edit", "borrowed")
+"""What the calibration reads: the ranker's verdict on a candidate and on all its forms together, and
+features that a softmax hides. A share that is split among inflections is safe; one that is split
+between Donnerstag and Dienstag is not."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,9 @@ class Ranker:
         shares.ravel()[by_share[first]] = np.bincount(group, p.ravel()[by_share])
         shares = np.where(features.valid & (shares > 0), shares.clip(1e-12, 0.9995), 0)
         order = np.argsort(-shares, axis=1, kind="stable")
-        log_odds = np.log(shares + 1e-12) - np.log1p(-shares)
-        signals = np.stack([np.ones_like(shares), log_odds, *map(features.named, SIGNALS[2:])], 2)
+        of_stem = ((features.stems[:, :, None] == features.stems[:, None]) * shares[:, None]).sum(2)
+        odds = (np.log(a + 1e-12) - np.log1p(-a) for a in (shares, np.minimum(of_stem, 0.9995)))
+        signals = np.stack([np.ones_like(shares), *odds, *map(features.named, SIGNALS[3:])], axis=2)
         return Ranking(order, shares[words, order] > 0, signals[words, order])
 
 

@@ -29,7 +29,6 @@ def similarity(
     translator: Translator, sources: Iterable[Text], targets: Iterable[Text]
 ) -> np.ndarray:
     source, retriever = translator.source, translator.retriever
-    lexicon = translator.vocab.lexicon
 
     def in_source(forms: list[tuple[Key, ...]]) -> tuple[np.ndarray, np.ndarray]:
         words = [source.find(*form) for form in forms]
@@ -37,9 +36,8 @@ def similarity(
         return np.array([word.rank if word else -1 for word in words]), retriever.project(vectors)
 
     def in_target(forms: list[tuple[Key, ...]]) -> tuple[np.ndarray, np.ndarray]:
-        found = ((lexicon.find(key) for key in form) for form in forms)
-        rows = np.array([next((row for row in rows if row is not None), -1) for rows in found])
-        return rows, retriever.index.vectors(translator.vocab.aliases.vector_rows(rows))
+        rows = np.array(list(map(translator.vocab.row_of, forms)))
+        return rows, translator.vectors(rows)
 
     common = [
         index.vectors(slice(COMMON_WORDS)) for index in (retriever.reference, retriever.index)

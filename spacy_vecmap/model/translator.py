@@ -10,7 +10,7 @@ import numpy as np
 
 from spacy_vecmap.inputs.dictionary import Pair
 from spacy_vecmap.inputs.fingerprint import Fingerprint, checksum
-from spacy_vecmap.inputs.lexicon import Key, fold
+from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.space import Space, Word
 from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation, label
@@ -117,6 +117,14 @@ class Translator:
         """The most that anything should score: very little, after a fit that failed."""
         ceiling = self.reranker.calibration.ceiling if self.reranker else 1.0
         return UNTRUSTED if min(ceiling, self.dictionary.score) <= UNTRUSTED else 1.0
+
+    @property
+    def lexicons(self) -> tuple[Lexicon, Lexicon]:
+        return self.source.lexicon, self.vocab.lexicon
+
+    def vectors(self, rows: np.ndarray) -> np.ndarray:
+        """These candidates in the shared space."""
+        return self.retriever.index.vectors(self.vocab.aliases.vector_rows(rows))
 
     def answers(self, keys: Sequence[Key], k: int) -> list[Answer]:
         """At least k answers for each key. Under reranking, its dictionary entries come first."""

@@ -108,6 +108,10 @@ class TargetVocab:
     def lexicon(self) -> Lexicon:
         return Lexicon(self.keys)
 
+    def row_of(self, forms: Sequence[Key]) -> int:
+        """That of the first of a token's forms that is a candidate, or NO_ROW."""
+        return next((row for row in map(self.lexicon.find, forms) if row is not None), NO_ROW)
+
     def rows_of(self, words: Sequence[Word | None], target: Space) -> np.ndarray:
         """For each word of the target, its own row, or that of its vector, or NO_ROW."""
         find = self.lexicon.positions.get

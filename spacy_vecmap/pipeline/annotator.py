@@ -1,54 +1,155 @@
-"""Writing candidates onto Docs, for one map and one choice of settings."""
+"""From Docs to the records of their candidates, for one map and one choice of settings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from spacy.tokens import Doc, Token
 
+from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.space import token_forms
+from spacy_vecmap.model.settings import check_choice, check_positive
 from spacy_vecmap.model.translator import Translator
-from spacy_vecmap.pipeline.context import Context, Passage
+from spacy_vecmap.pipeline.context import DEPTH, ContextName, Passage, in_context
+from spacy_vecmap.pipeline.phrases import Phrases
+from spacy_vecmap.pipeline.ranker import default_networks
 from spacy_vecmap.pipeline.reader import Reader
-from spacy_vecmap.pipeline.record import Record, make_record
+from spacy_vecmap.pipeline.record import Record, as_characters, make_record
+from spacy_vecmap.pipeline.rnn.search import RNN_DEPTH, Rnn
+from spacy_vecmap.pipeline.terms import Terms
 from spacy_vecmap.pipeline.tokens import Tokens
+
+PHRASE_KEYS = 200_000  # frequent keys among which ice_cream counts as a phrase
+PHRASE_CHANCE = 0.9  # that a listed phrase is meant, where its words stand together
+BASE_FORM_DEPTH = 20  # inflections, so that they still make several lemmas
+
+
+@dataclass(frozen=True)
+class Options:
+    topn: int
+    min_score: float
+    context: ContextName
+    base_forms: bool
+
+    def __post_init__(self) -> None:
+        check_choice("context", self.context, ContextName)
+        check_positive("topn", self.topn)
 
 
 class Annotator:
     def __init__(
-        self, translator: Translator, topn: int, min_score: float, context: Context | None
+        self, translator: Translator, options: Options, rnn: Rnn | None, terms: Terms
     ) -> None:
-        self.translator, self.topn, self.context = translator, topn, context
-        self.reader = Reader(translator, max(topn, context.depth if context else 0), min_score)
-        # Build the tables of variants now, so that the first Doc does not wait for them.
-        translator.source.lexicon.variants("")
-        translator.vocab.lexicon.variants("")
+        self.translator, self.options, self.rnn, self.terms = translator, options, rnn, terms
+        depth = max(
+            options.topn,
+            DEPTH,
+            RNN_DEPTH * (options.context == "rnn"),
+            BASE_FORM_DEPTH * options.base_forms,
+        )
+        self.reader = Reader(
+            translator, default_networks()["word"], depth, options.topn, options.base_forms
+        )
+        self._phrase_keys = dict(_phrase_keys(translator))
+        self._phrases = Phrases(terms.tokenizer)
+        self._phrases.add(self._phrase_keys, min_words=2)
+        self._phrase_answers: dict[str, tuple[list[Key], list[float]]] = {}
 
-    def records(self, docs: Sequence[Doc], component: str, in_context: bool = True) -> list[Record]:
-        tokens = Tokens.of(docs, self.reader.capitals_mark_names)
-        distinct: dict[tuple[int, ...], int] = {}
-        slots = [distinct.setdefault(key, len(distinct)) for key in tokens.keys]
-        firsts = np.unique(slots, return_index=True)[1]
-        readings = self.reader.read(list(distinct), lambda i: tokens.at(firsts[i]))
+    def records(self, docs: Sequence[Doc], component: str) -> list[Record]:
+        tokens, topn = Tokens.of(docs), self.options.topn
+        types, readings = self.reader.read(tokens)
+        chances = self._chances(Passage(tokens, readings, self.translator)).round(4)
+        order = np.argsort(-chances, axis=1, kind="stable")[:, :topn]
+        chances = np.take_along_axis(chances, order, axis=1)
+        is_shown = (chances >= self.options.min_score) & (
+            readings["is_shown"][tokens.slots[:, None], order]
+        )
+        order[~is_shown] = self.reader.depth
 
-        translator, orders, depth = self.translator, "", 0
-        if self.context and in_context and slots:
-            depth = self.context.depth
-            passage = Passage.of(tokens, np.array(slots), readings, depth, translator)
-            order = np.argsort(-self.context(passage), axis=1, kind="stable")
-            orders = (order + ord("0")).astype(np.uint8).tobytes().decode()
+        entries: list[Any] = list(types)
+        slots = tokens.slots.tolist()
+        for place, entry, scored in self._joined(tokens, types, readings):
+            slots[place] = len(entries)
+            entries.append(entry)
+            order[place], chances[place] = (
+                (np.arange(topn), 0) if scored is None else (order[scored], chances[scored])
+            )
+        orders, scores = as_characters(order), as_characters(np.rint(chances * 10_000))
 
-        records, bounds = [], tokens.doc_starts.tolist()
-        for start, end in zip(bounds, bounds[1:], strict=False):
+        records, offsets = [], tokens.offsets.tolist()
+        for start, end in pairwise(tokens.doc_starts.tolist()):
             own: dict[int, int] = {}
             own_slots = [own.setdefault(slot, len(own)) for slot in slots[start:end]]
-            entries = [readings[slot].entry for slot in own]
-            record = make_record(
-                tokens.offsets[start:end], own_slots, entries, orders[start * depth : end * depth]
-            )
-            records.append(
-                record | {"map": translator.id, "component": component, "topn": self.topn}
-            )
+            record = make_record(offsets[start:end], own_slots, [entries[slot] for slot in own])
+            span = slice(start * topn, end * topn)
+            about = {"map": self.translator.id, "component": component}
+            records.append(record | {"orders": orders[span], "scores": scores[span], **about})
         return records
+
+    def _chances(self, passage: Passage) -> np.ndarray:
+        context, slots = self.options.context, passage.tokens.slots
+        if context == "none" or not len(slots):
+            chances = passage.chances()
+        else:
+            name = "cbow" if context == "rnn" else context  # the RNN adds to what cbow finds
+            chances = in_context(passage, name, default_networks()[name])
+            if self.rnn and context == "rnn":
+                chances = self.rnn(passage, chances)
+        if self.options.base_forms:  # each lemma's first form takes the chances of all
+            cells = (
+                passage.readings["groups"][slots]
+                + chances.shape[1] * np.arange(len(slots))[:, None]
+            )
+            chances = np.bincount(cells.ravel(), chances.ravel(), chances.size).reshape(
+                chances.shape
+            )
+        is_literal = passage.readings["is_literal"][slots, None]
+        return np.minimum(chances, np.where(is_literal, 1, min(self.translator.trust, 0.9999)))
+
+    def _joined(
+        self, tokens: Tokens, types: list[Any], readings: np.ndarray
+    ) -> Iterator[tuple[int, list[Any], int | None]]:
+        """New entries for the tokens of terms, of phrases and of verbs in two pieces, in that order.
+
+        Each comes with its token's place, and with the token whose scores it takes if it has none.
+        """
+        texts = [entry[0] for entry in types]
+        taken: set[int] = set()
+
+        def entry(place: int, first: int, words: list[Key], scores: list[float]) -> list[Any]:
+            return [
+                texts[tokens.slots[place]],
+                words,
+                scores,
+                int(tokens.offsets[place]) - int(tokens.offsets[first]),
+            ]
+
+        for phrases, answer in ((self.terms.phrases, self._term), (self._phrases, self._phrase)):
+            for places, phrase in phrases.find(tokens, texts, readings):
+                if taken.isdisjoint(places) and (found := answer(phrase))[0]:
+                    taken.update(places)
+                    yield from ((place, entry(place, places[0], *found), None) for place in places)
+        for particle, verb in zip(
+            tokens.particles.tolist(), tokens.heads[tokens.particles].tolist(), strict=True
+        ):
+            if readings["has_particle"][tokens.slots[verb]] and taken.isdisjoint((particle, verb)):
+                yield particle, entry(particle, verb, types[tokens.slots[verb]][1], []), verb
+
+    def _term(self, term: str) -> tuple[list[Key], list[float]]:
+        targets = self.terms.targets.get(term, [])[: self.options.topn]
+        return targets, [1.0] * len(targets)
+
+    def _phrase(self, phrase: str) -> tuple[list[Key], list[float]]:
+        """Its entries share a fixed chance. With none, it scores as its key does in the class."""
+        if phrase not in self._phrase_answers:
+            (answer,) = self.translator.answers([self._phrase_keys[phrase]], self.options.topn)
+            if entries := sum(answer.is_entry):
+                scores = [round(score * PHRASE_CHANCE / entries, 4) for score in answer.scores]
+                answer = answer._replace(scores=scores).picked(list(range(entries)))
+            self._phrase_answers[phrase] = answer.cut(self.options.topn, self.options.min_score)[:2]
+        return self._phrase_answers[phrase]
 
     def mapped_vector(self, tokens: Sequence[Token]) -> np.ndarray:
         """The mean of the tokens' mapped vectors, as spaCy pools its own."""
@@ -58,3 +159,18 @@ class Annotator:
             if word := source.find(*token_forms(token)):
                 total += word.vector
         return total / max(len(tokens), 1) @ self.translator.translation_matrix
+
+
+def _phrase_keys(translator: Translator) -> Iterator[tuple[str, str]]:
+    """The phrases of the table and of the dictionary, each as a text has it and as they do."""
+    keys = translator.source.keys[:PHRASE_KEYS]
+    joined = [
+        key
+        for key in keys
+        if isinstance(key, str) and "_" in key and all(map(str.isalpha, key.split("_")))
+    ]
+    if len(joined) > len(keys) / 1000:  # any crawled table has a few, such as user_id
+        yield from ((key.replace("_", " "), key) for key in joined)
+    for key in translator.dictionary.sources if translator.reranker else ():
+        if isinstance(key, str) and not key.isalnum() and sum(map(str.isalpha, key)) > 2:
+            yield key.replace("_", " "), key

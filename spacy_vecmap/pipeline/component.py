@@ -7,32 +7,34 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch, raise_error
 from spacy.vocab import Vocab
 
-from spacy_vecmap.inputs.dictionary import WordPairs
+from spacy_vecmap.inputs.dictionary import WordPairs, read_pairs
+from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.sides import LiveSide, Side, WordList, read_word_list
-from spacy_vecmap.inputs.spacy_tables import from_vocab
-from spacy_vecmap.inputs.text_files import read_texts
+from spacy_vecmap.inputs.spacy_tables import from_vocab, load_tagger
 from spacy_vecmap.matrix import RandomState, TranslationMatrix
+from spacy_vecmap.model.morphology import NO_MORPHOLOGY
 from spacy_vecmap.model.report import FitReport
-from spacy_vecmap.model.settings import Method, Retrieval, check_choice, check_positive
-from spacy_vecmap.model.translator import Translator
-from spacy_vecmap.model.vocabulary import NO_ROW
+from spacy_vecmap.model.settings import Method, Retrieval
 from spacy_vecmap.numerics.threads import one_thread
 from spacy_vecmap.pipeline import extensions, record
-from spacy_vecmap.pipeline.annotator import Annotator
-from spacy_vecmap.pipeline.context import WINDOWS, Context, ContextName
+from spacy_vecmap.pipeline.annotator import Annotator, Options
+from spacy_vecmap.pipeline.bound_map import BoundMap
+from spacy_vecmap.pipeline.context import ContextName
 from spacy_vecmap.pipeline.host import checks_host
-from spacy_vecmap.pipeline.rnn.search import Rnn
+from spacy_vecmap.pipeline.terms import Terms
 from spacy_vecmap.saving import container, schema
 
 
 class VecMap:
-    """The `vecmap` component: adds `translations` and `mapped_vector` to Token, Span and Doc.
+    """The `vecmap` component: gives each token its likely translations, and a mapped vector.
+
+    Tokens, Spans and Docs get `._.translations`, `._.translation` and `._.mapped_vector`. A score is
+    the chance that the candidate is what the token means where it stands.
 
     Make one with `nlp.add_pipe("vecmap", config={...})`, and then call `fit`. The settings are
     also attributes, which can be changed at any time, except for `prefix`.
@@ -45,6 +47,9 @@ class VecMap:
         Leave out candidates that score less.
     context : {"cbow", "skipgram", "rnn", "none"}, default "cbow"
         How the words around a token are read. "rnn" needs `fit_context`.
+    base_forms : bool, default False
+        Give dictionary forms, each with the scores of its inflections summed. The target must be a
+        spaCy pipeline with a lemmatizer.
     prefix : str, default ""
         Goes before the attribute names, so that one pipeline can hold two target languages.
 
@@ -64,24 +69,28 @@ class VecMap:
         topn: int,
         min_score: float,
         context: ContextName,
+        base_forms: bool,
         prefix: str,
     ) -> None:
         self.vocab, self.name, self.prefix = nlp.vocab, name, prefix
-        self.topn, self.min_score, self.context = topn, min_score, context
-        self._check_settings()
+        self.topn, self.min_score, self.context, self.base_forms = (
+            topn,
+            min_score,
+            context,
+            base_forms,
+        )
+        self._options()
         self._meta = nlp.meta
-        self._translator: Translator | None = None
-        self._matrix: TranslationMatrix | None = None
-        self._rnn: Rnn | None = None
-        self._annotator: tuple[tuple[Any, ...], Annotator] | None = None
-        self._source: LiveSide | None = None
+        self._map: BoundMap | None = None
+        self._terms = Terms(nlp.tokenizer)
+        self._annotator: Annotator | None = None
         self._error_handler: Callable[..., Any] = raise_error
         extensions.register(prefix)
 
     @property
     def matrix(self) -> TranslationMatrix | None:
         """The map. Assign a trained one whose source has this pipeline's vectors."""
-        return self._matrix
+        return self._map.matrix if self._map else None
 
     @matrix.setter
     def matrix(self, matrix: TranslationMatrix) -> None:
@@ -89,7 +98,49 @@ class VecMap:
             raise TypeError(
                 f"Expected a trained spacy_vecmap.TranslationMatrix, found {type(matrix)}."
             )
-        self._adopt(matrix, self._read_source(matrix.translator.source.origin.word_list))
+        self._adopt(BoundMap(matrix, self._read_source(matrix.translator.source.origin.word_list)))
+
+    @property
+    def terms(self) -> dict[str, list[Key]]:
+        """A copy of the terms, each with its translations."""
+        return {term: list(targets) for term, targets in self._terms.targets.items()}
+
+    def add_terms(self, terms: WordPairs, *, encoding: str | None = None) -> None:
+        """Add terms that always win, with a score of 1. They need no vector and no new fit.
+
+        A term may have several words. It matches in any case and, by lemma, in any inflection,
+        except that an acronym such as IT matches only in capitals. The longest match wins.
+
+        Parameters
+        ----------
+        terms : pairs, mapping or path
+            Anything that a dictionary can be. A term that is given again loses its old translations.
+        encoding : str, optional
+            Of a file that is not UTF-8 or UTF-16.
+
+        Examples
+        --------
+        >>> nlp.get_pipe("vecmap").add_terms({"purchase order": "Bestellung"})
+        >>> nlp("Purchase order")._.translation
+        'Bestellung'
+        """
+        lexicons = self._map.translator.lexicons if self._map else None
+        self._terms.add(read_pairs(terms, encoding, lexicons)[0])
+
+    def remove_terms(self, terms: str | Iterable[str]) -> None:
+        """Remove terms, at once.
+
+        Parameters
+        ----------
+        terms : str or iterable of str
+            As `terms` spells them. If one is unknown, none is removed.
+
+        Examples
+        --------
+        >>> nlp.get_pipe("vecmap").add_terms({"horse": "Ross"})
+        >>> nlp.get_pipe("vecmap").remove_terms(["horse"])
+        """
+        self._terms.remove([terms] if isinstance(terms, str) else terms)
 
     def fit(
         self,
@@ -105,12 +156,13 @@ class VecMap:
         target_words: WordList | None = None,
         encoding: str | None = None,
     ) -> FitReport:
-        """Fit a map from this pipeline's vectors, replacing any earlier one and its RNN.
+        """Fit a map from this pipeline's vectors, replacing any earlier one and its RNN. Terms stay.
 
         Parameters
         ----------
         target : side
-            A pipeline's name or folder, a Language or Vocab, KeyedVectors or a vector file.
+            A pipeline's name or folder, a Language or Vocab, KeyedVectors or a vector file. A
+            pipeline is best, as its tags and lemmas help to choose a candidate's form.
         word_pairs : pairs, mapping or path, optional
             A dictionary. With none, the fit starts from the keys that both sides share.
         random_state, method, retrieval, max_candidates, max_rows, source_words, target_words, \
@@ -126,10 +178,15 @@ encoding
         >>> nlp.get_pipe("vecmap").fit(sample.german, sample.pairs).pairs_used
         533
         """
-        source = self._read_source(read_word_list(source_words, encoding))
+        source, tagger = (
+            self._read_source(read_word_list(source_words, encoding)),
+            load_tagger(target),
+        )
+        if self.base_forms and not (tagger and tagger(Doc(tagger.vocab, ["a"]))[0].lemma):
+            raise no_lemmas()
         trained = TranslationMatrix(
             source.space(),
-            target,
+            tagger or target,
             random_state=random_state,
             method=method,
             retrieval=retrieval,
@@ -140,7 +197,8 @@ encoding
         )
         report = trained.train(word_pairs)
         name = target if isinstance(target, str | PathLike) else None  # let its table go
-        self._adopt(TranslationMatrix.from_translator(trained.translator, source, name), source)
+        translator = BoundMap(trained, source).translator
+        self._adopt(BoundMap(TranslationMatrix.from_translator(translator, source, name), source))
         return report
 
     def fit_context(self, texts: Iterable[Any] | str | PathLike[str]) -> None:
@@ -155,23 +213,10 @@ encoding
         --------
         >>> nlp.get_pipe("vecmap").fit_context(["die Katze schläft", "der Hund schläft"])
         """
-        from spacy_vecmap.pipeline.rnn.training import train_rnn
+        from spacy_vecmap.pipeline.rnn.training import as_rows, train_rnn
 
-        translator = self._current()
-        if isinstance(texts, str | PathLike):
-            texts = (text for text, _ in read_texts(Path(texts)))
-        tokenizer, find, sentences = None, translator.vocab.lexicon.find, []
-        for text in texts:
-            if isinstance(text, str):
-                tokenizer = tokenizer or spacy.blank(translator.vocab.language or "xx").tokenizer
-                text = tokenizer(text)
-            rows = [find(word) for token in text if not (word := str(token)).isspace()]
-            sentences.append([NO_ROW if row is None else row for row in rows])
-        if all(row == NO_ROW for sentence in sentences for row in sentence):
-            raise ValueError(
-                "No word of these texts is among the candidates: give target-language text."
-            )
-        self._rnn = train_rnn(sentences, translator.retriever.index)
+        bound = self._bound()
+        bound.rnn = train_rnn(as_rows(texts, bound.translator.vocab), bound.translator)
 
     def initialize(
         self,
@@ -180,6 +225,7 @@ encoding
         nlp: Language | None = None,
         target: Any = None,
         word_pairs: Any = None,
+        terms: Any = None,
         texts: Any = None,
         settings: dict[str, Any] | None = None,
     ) -> None:
@@ -191,6 +237,8 @@ encoding
             Passed by spaCy, and not used.
         target, word_pairs
             As for `fit`.
+        terms
+            As for `add_terms`.
         texts
             As for `fit_context`.
         settings : dict, optional
@@ -200,6 +248,8 @@ encoding
             self.fit(target, word_pairs, **(settings or {}))
         elif word_pairs is not None:
             raise ValueError(f"[initialize.components.{self.name}] has word_pairs but no target.")
+        if terms is not None:
+            self.add_terms(terms, encoding=(settings or {}).get("encoding"))
         if texts is not None:
             self.fit_context(texts)
 
@@ -227,40 +277,35 @@ encoding
 
     @checks_host
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
-        if self._matrix:
-            container.write_folder(Path(path), self._state())
-            return
-        Path(path).mkdir(parents=True, exist_ok=True)  # an empty folder stands for no map
-        if any(Path(path).iterdir()):
+        if not self._map and container.is_saved_map(Path(path)) and _holds_map(Path(path)):
             raise FileExistsError(f"{path} holds a map, and this component has none: fit it first.")
+        container.write_folder(Path(path), self._state())
 
     def from_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> "VecMap":
-        is_unfitted = Path(path).is_dir() and not any(Path(path).iterdir())
-        return self if is_unfitted else self._restore(container.read_folder(Path(path)))
+        is_empty = Path(path).is_dir() and not any(Path(path).iterdir())  # version 1, with no map
+        return self if is_empty else self._restore(container.read_folder(Path(path)))
 
     @checks_host
     def to_bytes(self, *, exclude: Sequence[str] = ()) -> bytes:
-        return container.write_bytes(self._state()) if self._matrix else b""
+        return container.write_bytes(self._state())
 
     def from_bytes(self, data: bytes, *, exclude: Sequence[str] = ()) -> "VecMap":
         return self._restore(container.read_bytes(data)) if data else self
 
     def __getstate__(self) -> dict[str, Any]:
-        saved = self._matrix and self._state(with_answers=False)
-        rebuilt = dict.fromkeys(("_translator", "_matrix", "_rnn", "_annotator", "_source"))
-        return self.__dict__ | rebuilt | {"saved": saved}
+        rebuilt = {"_map": None, "_annotator": None, "_terms": Terms(self._terms.tokenizer)}
+        return self.__dict__ | rebuilt | {"saved": self._state(with_answers=False)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         saved = state.pop("saved")
         self.__dict__ |= state
         extensions.register(self.prefix)
-        if saved:
-            self._restore(saved)
+        self._restore(saved)
 
     def check_host(self, vocab: Vocab) -> None:
         """Raise unless this vocab, of a pipeline that sourced the component, has its vectors."""
-        if self._matrix and vocab.vectors is not self.vocab.vectors:
-            translator = self._current()
+        if self._map and vocab.vectors is not self.vocab.vectors:
+            translator = self._map.translator
             if not vocab.vectors.size:
                 raise ValueError(
                     f"The {self.name!r} component needs the vectors of {translator.report.source}, "
@@ -281,65 +326,63 @@ encoding
                 raise name_clash(old["component"], self.name, self.prefix)
             record.store(doc, name, new)
 
-    def _read_source(self, word_list: list[str] | None) -> LiveSide:
-        return LiveSide(
-            self.vocab, from_vocab(self.vocab, word_list, self._meta), word_list=word_list
-        )
+    def _read_source(self, order: list[str] | None) -> LiveSide:
+        return LiveSide(self.vocab, from_vocab(self.vocab, order, self._meta), word_list=order)
 
-    def _adopt(self, matrix: TranslationMatrix, source: LiveSide, rnn: Rnn | None = None) -> None:
-        self._translator = matrix.translator.bound_to(source.space())
-        self._matrix, self._source, self._rnn, self._annotator = matrix, source, rnn, None
-        if self.context != "rnn" or rnn:
+    def _adopt(self, bound: BoundMap) -> None:
+        self._map = bound
+        if self.context != "rnn" or bound.rnn:
             self._ready()
 
-    def _current(self) -> Translator:
-        """The map over this pipeline's vectors, bound anew if either has changed since."""
-        if self._matrix is None or self._translator is None or self._source is None:
+    def _bound(self) -> BoundMap:
+        if self._map is None:
             raise ValueError(
                 f"The {self.name!r} component has no map yet: call fit(target, word_pairs), set "
                 f"its matrix, or give [initialize.components.{self.name}] a target."
             )
-        is_same_map = self._matrix.translator.retriever is self._translator.retriever
-        if not is_same_map or self._source.space() is not self._translator.source:
-            self._adopt(self._matrix, self._source, self._rnn if is_same_map else None)
-        return self._translator
+        return self._map
+
+    def _options(self) -> Options:
+        return Options(self.topn, self.min_score, self.context, self.base_forms)
 
     def _ready(self) -> Annotator:
-        translator = self._current()
-        key = (self.topn, self.min_score, self.context, id(self._rnn))
-        if self._annotator is None or self._annotator[0] != key:
-            self._check_settings()
-            self._annotator = key, Annotator(translator, self.topn, self.min_score, self._context())
-            extensions.register(self.prefix)
-            extensions.attach(self.vocab, self.prefix, self._annotator[1])
-        return self._annotator[1]
-
-    def _context(self) -> Context | None:
-        if self.context == "rnn" and self._rnn is None:
+        """The annotator for the map and the settings as they now are."""
+        bound, options, old = self._bound(), self._options(), self._annotator
+        translator, rnn = bound.translator, bound.rnn
+        if old and old.translator is translator and old.rnn is rnn and old.options == options:
+            return old
+        if self.context == "rnn" and rnn is None:
             raise ValueError(
                 "The rnn context has not been trained: call pipe.fit_context(texts) with "
                 "sentences in the target language, or choose another context."
             )
-        return self._rnn if self.context == "rnn" else WINDOWS.get(self.context)
-
-    def _check_settings(self) -> None:
-        check_choice("context", self.context, ContextName)
-        check_positive("topn", self.topn)
+        if self.base_forms and (translator.morphology or NO_MORPHOLOGY).lemmas is None:
+            raise no_lemmas()
+        self._annotator = Annotator(translator, options, rnn, self._terms)
+        extensions.register(self.prefix)
+        extensions.attach(self.vocab, self.prefix, self._annotator)
+        return self._annotator
 
     def _state(self, with_answers: bool = True) -> schema.State:
-        """Frequent words' answers are saved too, so that a pipeline is quick from its first Doc."""
-        translator = self._current()
-        self._translator = translator.with_stored_answers() if with_answers else translator
-        rnn = self._rnn and schema.RNN.dump(self._rnn.weights)
-        return schema.dump(self._translator, with_source=False) | {"rnn": rnn}
+        state = self._map.dump(with_answers) if self._map else {}
+        return state | {"terms": self._terms.pairs()}
 
     def _restore(self, state: schema.State) -> "VecMap":
-        source = self._read_source(state.get("source_words"))
-        translator = schema.load(state | {"source": None}, lambda _: source.space())
-        weights = state.get("rnn") and schema.RNN.load(state["rnn"])
-        rnn = Rnn(weights, translator.retriever.index) if weights else None
-        self._adopt(TranslationMatrix.from_translator(translator, source), source, rnn)
+        self._terms, self._annotator = Terms(self._terms.tokenizer, state.get("terms", ())), None
+        if "translator" in state:
+            self._adopt(BoundMap.load(state, self._read_source(state.get("source_words"))))
         return self
+
+
+def _holds_map(path: Path) -> bool:
+    return "translator" in container.read_folder(path)
+
+
+def no_lemmas() -> ValueError:
+    return ValueError(
+        "base_forms needs the target's lemmas, and this target has none: fit with a spaCy pipeline "
+        "that has a working lemmatizer as the target, or leave base_forms off."
+    )
 
 
 def name_clash(first: str, second: str, prefix: str) -> ValueError:

@@ -85,6 +85,8 @@ class ContextDescriber:
         # Each of these has a last row of zeros, for a neighbour that is not there.
         self.topics = np.pad(readings["topic"], ((0, 1), (0, 0)))
         self.classes = np.pad(readings["tags"][:, list(map(TAGS.index, CLASSES))], ((0, 1), (0, 0)))
+        copied = (readings["chances"] * readings["is_copy"])[:, :DEPTH].sum(axis=1)
+        self.copied = np.pad(copied * ~readings["is_literal"], (0, 1))
         self.expected = np.pad(readings["expected_tags"], ((0, 1), (0, 0)))
         for columns in AGREEMENT.values():
             self.expected[:, columns] -= self.expected[:, columns].mean(axis=1, keepdims=True)
@@ -147,6 +149,7 @@ class ContextDescriber:
             "sentence_length": np.log(np.minimum(self.end[block] - self.first[block], 40)),
         }
         tokens |= zip(CLASSES, self.classes[slots].T, strict=True)
+        tokens |= {f"{role}_is_copied": self.copied[around[role]] for role in ("previous", "next")}
         for role, others in around.items():
             expected = self.expected[others].T
             for feature, columns in AGREEMENT.items():

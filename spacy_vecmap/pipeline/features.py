@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.model.morphology import FEATURES, TAGS, columns_of, tag_array
-from spacy_vecmap.model.vocabulary import ALPHABETIC, CAPITAL, NO_ROW, Spellings
+from spacy_vecmap.model.vocabulary import ALPHABETIC, CAPITAL, NO_ROW
 from spacy_vecmap.pipeline.pool import Pool, Pooler, is_latin
 from spacy_vecmap.pipeline.tokens import Position
 
@@ -64,9 +64,10 @@ class Describer:
         is_entry = evidence["entry"] > 0
         return {
             **evidence,
-            **{f"log_{name}": np.log(evidence[name] + 1e-4) for name in list(evidence)[:3]},
+            **{f"log_{name}": np.log(evidence[name] + 1e-4) for name in list(evidence)[:4]},
             "is_entry": is_entry,
             "is_recased": evidence["entry_recased"] > 0,
+            "is_entry_of_variant": evidence["entry_of_variant"] > 0,
             "is_lemma_entry": evidence["lemma_entry"] > 0,
             "behind_best_guess": evidence["guess"] - pool.each(np.maximum, evidence["guess"]),
             "has_row": has_row,
@@ -81,6 +82,7 @@ class Describer:
             "capital": flags & CAPITAL > 0,
             "alphabetic": flags & ALPHABETIC > 0,
             **self._of_families(pool, rarity, is_entry),
+            **_within_part_of_speech(pool, own_tags, tags[owners]),
             **{f"same_{name}": shared[:, columns_of(name)].sum(axis=1) for name in FEATURES},
             **{f"its_{tag}": own_tags[:, i] for i, tag in enumerate(TAGS)},
         }
@@ -103,6 +105,7 @@ class Describer:
             "family_frequency": np.log(total(frequency) + 1e-6),
             "share_of_family": np.log(frequency / np.maximum(total(frequency), frequency)),
             "forms_of_stem": self._forms[pool.rows] * has_row,
+            "family_relative_guess": np.log(total(evidence["relative_guess"]) + 1e-3),
             "is_base_form": families == pool.rows,
         }
 
@@ -130,6 +133,7 @@ class Describer:
             "borrowed": np.array([bool(word and word.borrowed) for word in words]),
             "own_rarity": np.log([word.rank + 20 if word else 10**6 for word in words]),
             "commoner_in_lower_case": np.log(places[:, 0] / places[:, 1]).clip(-5, 5),
+            "rarity_as_typed": np.log(places[:, 0]),
             "title": of_texts(str.istitle),
             "upper": of_texts(lambda text: text.isupper() and len(text) > 1),
             "lower": of_texts(str.islower),
@@ -174,6 +178,24 @@ class Describer:
         lengths = [len(str(word)) for word in words]
         is_zipfian = len(words) > 200 and np.mean(lengths[:100]) < 0.9 * np.mean(lengths[100:])
         return is_zipfian and _share(str.isalpha, words) > 0.5
+
+
+def _within_part_of_speech(pool: Pool, own_tags: np.ndarray, tags: np.ndarray) -> Columns:
+    """A word's vector is mostly that of its commonest use, which may not be this token's."""
+    pos, evidence = columns_of("POS"), pool.evidence
+    same = (own_tags[:, pos] * tags[:, pos]).sum(axis=1)
+    other = (own_tags[:, pos].sum(axis=1) * tags[:, pos].any(axis=1) - same).clip(0, 1)
+    own = evidence["guess"] + (evidence["entry"] > 0)
+    borrowed = evidence["lemma_guess"] + evidence["relative_guess"] + (evidence["lemma_entry"] > 0)
+    misled = pool.each(np.add, own * other) / (pool.each(np.add, own) + 0.01)
+    fitting = (own + borrowed + 0.1 * evidence["inflection"]) * (1 - other)
+    return {
+        "other_POS": other,
+        "misled": misled,
+        "misled_to_it": misled * other,
+        "misled_from_it": misled * misled * same,
+        "share_in_POS": np.log(fitting / (pool.each(np.add, fitting) + 0.01) + 0.01),
+    }
 
 
 def _share(test: object, keys: list[Key]) -> float:

@@ -1,5 +1,6 @@
 """Every candidate that a type of token might have, and where each came from."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,23 +8,25 @@ from functools import cached_property
 import numpy as np
 from anyascii import anyascii
 
+from spacy_vecmap.inputs.compounds import parts_of
 from spacy_vecmap.inputs.lexicon import Key, fold
 from spacy_vecmap.inputs.space import Word
 from spacy_vecmap.model.morphology import NO_MORPHOLOGY
 from spacy_vecmap.model.reranker import GEOMETRY_WEIGHT
 from spacy_vecmap.model.sounds import SoundIndex
-from spacy_vecmap.inputs.compounds import parts_of
-from spacy_vecmap.model.translator import STORED_DEPTH, Translator
-from spacy_vecmap.model.vocabulary import NO_ROW, Spellings
+from spacy_vecmap.model.translator import STORED_DEPTH, STORED_WORDS, Translator
+from spacy_vecmap.model.vocabulary import JUNK, NO_ROW, SYMBOL, Spellings
 from spacy_vecmap.numerics.network import softmax
 from spacy_vecmap.pipeline.tokens import TokenType
 
 INFLECTIONS = 6  # the commonest forms of a likely candidate's lemma, which join the pool
+RELATIVES = 2  # of a verb, whose own vector is often a noun's
 MAX_ENTRIES = 24  # of one word; a published dictionary may list hundreds
 SOURCES = (
     "guess",  # the word's own candidates, with their scores
     "lemma_guess",
     "lower_guess",  # those of the word in lower case, where that has a vector of its own
+    "relative_guess",  # those of words that begin alike: issued for issue
     "entry",  # the user's dictionary: 1 over the entry's place in it
     "entry_of_variant",  # of the word in another case: us for US
     "entry_recased",  # an entry's answer with a capital: Leben for leben
@@ -36,7 +39,8 @@ SOURCES = (
 
 Words = tuple[Word | None, Word | None, Word | None]
 """A token's word, then its lemma and its lower-case form where those are other words. For an
-unknown word, its last and first part stand in their place."""
+unknown word, its last and first part stand in their place. A verb with a separated prefix is the
+whole verb, its lemma, and then the bare verb."""
 Offer = tuple[str, np.ndarray, np.ndarray, np.ndarray | float]
 """A source's name, and its candidates' types, numbers and values."""
 
@@ -78,11 +82,15 @@ class Pooler:
     def pools(self, types: Sequence[TokenType], size: int) -> Iterator[Pool]:
         """A pool for each run of this many types. Their words are searched together."""
         words = list(map(self._words, types))
-        found = self.translator.guesses([word for three in words for word in three], self.depth)
+        asked = [
+            (*own, *self._relatives(own[1] or own[0], t))
+            for t, own in zip(types, words, strict=True)
+        ]
+        found = self.translator.guesses([word for line in asked for word in line], self.depth)
         scores = (
             found.scores if self.translator.reranker else softmax(GEOMETRY_WEIGHT * found.scores)
         )
-        rows, scores = (a.reshape(len(words), 3, -1) for a in (found.rows, scores))
+        rows, scores = (a.reshape(len(words), 3 + RELATIVES, -1) for a in (found.rows, scores))
         for block in (slice(start, start + size) for start in range(0, len(types), size)):
             guesses = list(self._guesses(rows[block], scores[block]))
             yield self._pool(types[block], words[block], guesses)
@@ -171,19 +179,47 @@ class Pooler:
     def _words(self, token: TokenType) -> Words:
         source, text = self.translator.source, token.text
         word = source.find(*token.forms)
+        if token.prefix:
+            joined = [
+                source.find(token.prefix + form.lower()) for form in (text, token.lemma or text)
+            ]
+            if whole := joined[0] or joined[1]:
+                return whole, None if joined[1] is whole else joined[1], word
         lemma = source.find(token.lemma) if token.lemma and token.lemma != text else None
         if word is None and not token.is_literal:
-            return None, *(parts_of(text, source) or (None, None))
+            last, first = parts_of(text, source) or (None, None)
+            return None, last, first
         lower = None if text.islower() else source.find(text.lower())
         lemma, lower = (w if w and word and w.key != word.key else None for w in (lemma, lower))
         return word, lemma, lower
+
+    def _relatives(self, word: Word | None, token: TokenType) -> list[Word | None]:
+        """The commonest words that only add an ending to this one, padded with None."""
+        stem, found = str(word.key)[:-1] if word and token.pos == "VERB" else "", []
+        if word and len(stem) >= 3:
+            keys, ranks = self._alphabetical
+            near = range(bisect_left(keys, stem), bisect_left(keys, stem + "\U0010ffff"))
+            longer = [
+                i for i in near if 2 <= len(keys[i]) - len(stem) <= 4 and keys[i] != token.text
+            ]
+            found = [
+                self.translator.source.find(keys[i])
+                for i in sorted(longer, key=ranks.__getitem__)[:RELATIVES]
+            ]
+        return [*found, *[None] * RELATIVES][:RELATIVES]
+
+    @cached_property
+    def _alphabetical(self) -> tuple[list[str], list[int]]:
+        words = list(map(str, self.translator.source.words(STORED_WORDS)))
+        ranks = sorted(range(len(words)), key=words.__getitem__)
+        return [words[rank] for rank in ranks], ranks
 
     def _canonical(self, row: int) -> int:
         return self.translator.vocab.canonical.item(row)
 
     def _guesses(self, rows: np.ndarray, scores: np.ndarray) -> Iterator[Offer]:
-        for i, name in enumerate(SOURCES[:3]):
-            owners, places = np.nonzero(rows[:, i, : None if i == 0 else 6] != NO_ROW)
+        for i, depth in enumerate((None, 6, 6, *[3] * RELATIVES)):
+            name, (owners, places) = SOURCES[min(i, 3)], np.nonzero(rows[:, i, :depth] != NO_ROW)
             numbers = self.translator.vocab.canonical[rows[owners, i, places]]
             yield name, owners, numbers, np.maximum(scores[owners, i, places], 1e-5)
 
@@ -192,12 +228,14 @@ class Pooler:
     ) -> tuple[list[Offer], dict[str, np.ndarray]]:
         """The dictionary's offers, and the pairs behind them."""
         dictionary, variants = self.translator.dictionary, self.translator.variants
-        found: dict[str, list[tuple[int, int, int, int]]] = {name: [] for name in SOURCES[3:7]}
+        found: dict[str, list[tuple[int, int, int, int]]] = {name: [] for name in SOURCES[4:8]}
         for owner, (token, (word, lemma, _)) in enumerate(zip(types, words, strict=True)):
             if self.translator.reranker is None:
                 break
             any_case = dictionary.of_any_case(word.key if word else token.text)
             own = any_case and dictionary.find(word.typed if word else token.text, word, variants)
+            if token.text.isupper() and len(token.text) > 1:  # US is not us, as a rule
+                own = [pair for pair in own if dictionary.sources[pair] == token.text]
             for name, pairs in (
                 ("entry", own),
                 ("entry_of_variant", [pair for pair in any_case if pair not in own]),
@@ -238,7 +276,9 @@ class Pooler:
     @cached_property
     def _by_family(self) -> tuple[np.ndarray, np.ndarray]:
         """The canonical rows in the order of their families, and where each family begins."""
-        rows = np.flatnonzero(self.translator.vocab.canonical == np.arange(len(self.families)))
+        vocab = self.translator.vocab
+        is_word = ~vocab.spellings.has(SYMBOL | JUNK)
+        rows = np.flatnonzero(is_word & (vocab.canonical == np.arange(len(vocab.keys))))
         order = rows[np.argsort(self.families[rows], kind="stable")]
         sizes = np.bincount(self.families[rows], minlength=len(self.families))
         return order, np.r_[0, np.cumsum(sizes)]

@@ -1,6 +1,7 @@
 """Each type of token's best candidates before context, through a bounded cache."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from spacy_vecmap.numerics.index import on_grid
 from spacy_vecmap.numerics.linear import unit
 from spacy_vecmap.numerics.network import EXCLUDED, softmax
 from spacy_vecmap.pipeline.features import Describer, Description
+from spacy_vecmap.pipeline.phrases import spelling
 from spacy_vecmap.pipeline.pool import Pool, Pooler
 from spacy_vecmap.pipeline.ranker import NamedNetwork
 from spacy_vecmap.pipeline.tokens import Tokens, TokenType
@@ -24,9 +26,9 @@ TOPIC_WIDTH = 96  # the strongest dimensions of the shared space, in which conte
 
 
 class Readings(NamedTuple):
-    """For each type, its text with its candidates' words, and one record of arrays."""
+    """For each type, its entry in a Doc's record, and one record of arrays."""
 
-    entries: list[tuple[str, list[Key]]]
+    entries: list[tuple[str, list[Key], tuple[()]]]
     arrays: np.ndarray
 
 
@@ -34,23 +36,43 @@ class Reader:
     """The cache's keys and values outlive a `memory_zone`."""
 
     def __init__(
-        self, translator: Translator, network: NamedNetwork, depth: int, asked: int
+        self,
+        translator: Translator,
+        network: NamedNetwork,
+        depth: int,
+        asked: int = 0,
+        base_forms: bool = False,
     ) -> None:
         self.translator, self.network, self.depth = translator, network, depth
+        self.base_forms = base_forms
         self.pooler = Pooler(translator, asked)
         self.describer = Describer(self.pooler)
         retriever = translator.retriever
         self.width = min(TOPIC_WIDTH, retriever.index.head.shape[1] - 1)
-        self._mean = retriever.reference.vectors(slice(None))[:, : self.width].mean(axis=0)
+        frequent = retriever.reference.vectors(slice(None))[:, : self.width]
+        self._mean = frequent.mean(axis=0)
         # Weak dimensions tell a topic as well as strong ones do, so the two count more alike.
         spread = retriever.index.head[:10_000, 1 : self.width + 1].std(axis=0)
         self._scale = (spread.mean() / (spread + 0.1 * spread.mean() + 1e-9)) ** 0.5
+        # However wide the space, a candidate fits an unrelated topic by about as much.
+        topics = unit((frequent - self._mean) * self._scale) * self._scale
+        self._gain = 0.1 / (
+            (topics[::20] @ retriever.index.head[:10_000:20, 1 : self.width + 1].T)
+            .std(axis=1)
+            .mean()
+            + 1e-3
+        )
         self.dtype = np.dtype(
             [
                 ("rows", np.int32, depth),  # of the candidates, or NO_ROW
                 ("chances", np.float32, depth),  # falling; 0 where there is no candidate
                 ("is_copy", bool, depth),
+                ("groups", np.int16, (depth,)),  # the place of the first that is written the same
+                ("is_shown", bool, (depth,)),
                 ("is_literal", bool),
+                ("has_particle", bool),  # whether it was looked up with its separated prefix
+                ("spelling", np.uint64),  # the hashes by which phrases match
+                ("lemma", np.uint64),
                 ("topic", np.float32, (self.width,)),  # what it tells the words around it
                 ("weight", np.float32),  # how much that is: little for a common word
                 ("tags", bool, len(TAGS)),
@@ -94,7 +116,7 @@ class Reader:
 
     def _read_pool(self, pool: Pool) -> Readings:
         described, lists = self.describer.describe(pool), pool.lists(self.depth)
-        chances = self._chances(pool, described, lists)
+        chances = np.where(lists >= 0, self._chances(pool, described)[lists], 0)
         order = np.argsort(-chances, axis=1, kind="stable")[:, : self.depth]
         chances, lists = (np.take_along_axis(a, order, axis=1) for a in (chances, lists))
         filled, arrays = chances > 0, np.zeros(len(lists), self.dtype)
@@ -105,7 +127,7 @@ class Reader:
         ranks = np.array([word.rank if word else -1 for word, _, _ in pool.words])
         arrays["weight"] = weight = weight_of_rank(ranks) * ~is_literal
         topics = unit((described.queries[:, : self.width] - self._mean) * self._scale)
-        arrays["topic"] = on_grid(topics * self._scale * weight[:, None], 2.0**-8)
+        arrays["topic"] = on_grid(topics * self._scale * self._gain * weight[:, None], 2.0**-10)
         likeliest = chances[:, :4] * (arrays["rows"][:, :4] != NO_ROW) * ~is_literal[:, None]
         tags = self.pooler.morphology.tags_of(arrays["rows"][:, :4]) * likeliest[..., None]
         arrays["expected_tags"] = tags.sum(axis=1) / (likeliest.sum(axis=1, keepdims=True) + 1e-9)
@@ -114,59 +136,62 @@ class Reader:
         arrays["bits"] = self._bits(arrays["read_from"])
 
         names, ends = self.pooler.names(pool, lists[filled]), np.cumsum(filled.sum(axis=1)).tolist()
-        spans = zip(pool.types, [0, *ends], ends, strict=False)
-        return Readings([(token.text, names[start:end]) for token, start, end in spans], arrays)
+        words = [names[start:end] for start, end in pairwise([0, *ends])]
+        arrays["groups"] = places = np.arange(self.depth)
+        if self.base_forms:
+            words = list(
+                map(self._as_lemmas, words, arrays["rows"].tolist(), arrays["is_copy"].tolist())
+            )
+            for groups, lemmas in zip(arrays["groups"], words, strict=True):
+                groups[: len(lemmas)] = list(map(lemmas.index, lemmas))
+        arrays["is_shown"] = filled & (arrays["groups"] == places)
+        arrays["spelling"] = spellings = [spelling(token.text) for token in pool.types]
+        arrays["lemma"] = [
+            spelling(t.lemma) if t.lemma else own
+            for t, own in zip(pool.types, spellings, strict=True)
+        ]
+        arrays["has_particle"] = [
+            bool(t.prefix and w[2] and w[0] and str(w[0].key).lower().startswith(t.prefix))
+            for t, w in zip(pool.types, pool.words, strict=True)
+        ]
+        return Readings(
+            [(t.text, own, ()) for t, own in zip(pool.types, words, strict=True)], arrays
+        )
+
+    def _as_lemmas(self, words: list[Key], rows: list[int], is_copy: list[bool]) -> list[Key]:
+        lemmas, keys = self.pooler.families, self.translator.vocab.keys
+        return [
+            word if row == NO_ROW or copy or lemmas[row] == row else keys[lemmas[row]]
+            for word, row, copy in zip(words, rows, is_copy, strict=False)
+        ]
 
     def _are_literal(self, pool: Pool) -> np.ndarray:
-        """Where keys are no language, one made of digits is a key like any other."""
-        is_key = [
-            word
-            and not self.describer.is_language
-            and t.text.isdigit()
-            and self.describer.has_codes
-            for t, (word, _, _) in zip(pool.types, pool.words, strict=True)
-        ]
-        return np.array(
-            [t.is_literal and not key for t, key in zip(pool.types, is_key, strict=True)]
-        )
+        """Among product codes, one that is made of digits is a key like any other."""
+        is_literal = np.array([token.is_literal for token in pool.types])
+        has_vector = np.array([word is not None for word, _, _ in pool.words])
+        return is_literal & ~(has_vector & self.describer.has_codes)
 
-    def _chances(self, pool: Pool, described: Description, lists: np.ndarray) -> np.ndarray:
-        """(types, places): the chance that each candidate is what the token means."""
-        logits = self.network(described.candidates, described.types, pool.owners)
-        evidence, filled = pool.evidence, lists >= 0
-        chances = softmax(np.where(filled, logits[lists], EXCLUDED))[filled]
-        is_copy, has_evidence = evidence["copy"] > 0, described.types["has_vector"]
-        has_evidence = (
-            has_evidence
-            | (
-                np.maximum.reduceat(described.candidates["family_guess"], pool.starts)
-                > np.log(1.001e-3)
-            )
-            | (described.types["entries"] > 0)
+    def _chances(self, pool: Pool, described: Description) -> np.ndarray:
+        """For each candidate of the pool, the chance that it is what the token means."""
+        logits, lists = (
+            self.network(described.candidates, described.types, pool.owners),
+            pool.lists(),
         )
-        may_be_name = np.array(
-            [t.text != t.text.lower() or not t.text.isalpha() for t in pool.types]
-        )
+        chances = softmax(np.where(lists >= 0, logits[lists], EXCLUDED))[lists >= 0]
+        evidence, is_entry = pool.evidence, described.candidates["is_entry"]
         if not self.describer.is_language:
             # Nothing about such a token says more than its key does, so it scores as in the class.
-            entries = described.candidates["is_entry"] / np.maximum(
-                pool.each(np.add, 1.0 * described.candidates["is_entry"]), 1
-            )
-            plain = np.where(
-                pool.each(np.maximum, entries) > 0,
-                np.maximum(entries, np.minimum(evidence["guess"], 1e-3)),
-                evidence["guess"],
-            )
-            chances = np.where(
-                (described.types["has_vector"] & ~described.types["tagged"])[pool.owners],
-                plain,
-                chances,
-            )
-            may_be_name &= not self.describer.has_codes
-        chances *= (has_evidence | may_be_name)[pool.owners] & (evidence["none"] == 0)
-        chances = np.minimum(chances, self.translator.trust)
-        is_space = np.array([token.text.isspace() for token in pool.types])
-        chances = np.where(
-            self._are_literal(pool)[pool.owners], is_copy & ~is_space[pool.owners], chances
+            entries = pool.each(np.add, is_entry.astype(int))
+            rest = np.minimum(evidence["guess"], np.where(entries, 0.001, 1))
+            is_bare = (described.types["has_vector"] > 0) & ~described.types["tagged"]
+            plain = np.where(is_entry, 1 / np.maximum(entries, 1), rest)
+            chances = np.where(is_bare[pool.owners], plain, chances)
+        # An unknown word has no candidates, unless it looks like a name.
+        is_known = np.array([any(words) for words in pool.words]) | (described.types["entries"] > 0)
+        is_name = np.array([t.text != t.text.lower() or not t.text.isalpha() for t in pool.types])
+        chances *= (is_known | (is_name & (not self.describer.has_codes)))[pool.owners]
+        chances *= evidence["none"] == 0
+        is_visible = np.array([not token.text.isspace() for token in pool.types])[pool.owners]
+        return np.where(
+            self._are_literal(pool)[pool.owners], evidence["copy"] * is_visible, chances
         )
-        return np.where(filled, chances[lists], 0)

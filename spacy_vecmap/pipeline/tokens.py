@@ -14,10 +14,23 @@ from spacy_vecmap.inputs.space import token_forms
 
 OWN = ["ORTH", "NORM", "LEMMA", "POS", "MORPH", "ENT_TYPE"]
 """What a token's candidates depend on, besides its `Position`."""
-AROUND = ["IDX", "SENT_START", "HEAD", "ENT_IOB", "IS_LOWER", "IS_TITLE", "IS_PUNCT", "IS_SPACE"]
+AROUND = [
+    "IDX",
+    "SENT_START",
+    "HEAD",
+    "DEP",
+    "LOWER",
+    "ENT_IOB",
+    "IS_LOWER",
+    "IS_TITLE",
+    "IS_PUNCT",
+    "IS_SPACE",
+]
 CONTINUING = np.array([get_string_id(mark) for mark in ",;-–)/&、，"], np.uint64)
 """Punctuation after which a capital still means something."""
 PROPN = get_string_id("PROPN")
+PARTICLES = np.array([get_string_id(label) for label in ("prt", "compound:prt", "svp")], np.uint64)
+"""The parsers' labels for a verb's particle. The last is for one that can also be its prefix."""
 
 
 class Position(NamedTuple):
@@ -41,6 +54,8 @@ class TokenType(NamedTuple):
     is_literal: bool
     """Punctuation, symbols, numbers in digits, URLs and addresses stand for themselves."""
     position: Position
+    prefix: str
+    """The `auf` of `hört auf`."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +67,8 @@ class Tokens:
     offsets: np.ndarray
     sentences: np.ndarray  # each token's sentence, counted from the batch's first
     heads: np.ndarray  # the place of each token's head, which without a parser is its own
+    particles: np.ndarray  # the places of verbs' particles
+    prefixes: dict[int, int]  # for the place of a verb, that of its separated prefix
     slots: np.ndarray  # each token's type
     keys: list[bytes]  # one for each type
     firsts: np.ndarray  # the place of each type's first token
@@ -66,24 +83,44 @@ class Tokens:
         starts[doc_starts] = True
         positions = _positions(columns, starts[:-1], starts[1:])
         bits = positions @ (1 << np.arange(positions.shape[1], dtype=np.uint64))
-        own = np.column_stack([table[:, : len(OWN)], bits])
+        heads = np.arange(len(table)) + columns["HEAD"].astype(np.int64)
+        particles = np.flatnonzero(np.isin(columns["DEP"], PARTICLES))
+        separated = np.flatnonzero(columns["DEP"] == PARTICLES[-1])
+        prefixes = dict(zip(heads[separated].tolist(), separated.tolist(), strict=True))
+        own = np.column_stack([table[:, : len(OWN)], bits, 0 * bits])
+        own[list(prefixes), -1] = columns["LOWER"][list(prefixes.values())]
         types: dict[bytes, int] = {}
         keys = own.view(f"V{own.shape[1] * 8}").ravel().tolist()
         slots = np.array([types.setdefault(key, len(types)) for key in keys], int)
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(slots), prepend=-1))
-        heads = np.arange(len(table)) + columns["HEAD"].astype(np.int64)
         sentences = np.cumsum(starts[:-1]) - 1
         offsets = columns["IDX"]
         return cls(
-            docs, doc_starts, offsets, sentences, heads, slots, list(types), firsts, positions
+            docs,
+            doc_starts,
+            offsets,
+            sentences,
+            heads,
+            particles,
+            prefixes,
+            slots,
+            list(types),
+            firsts,
+            positions,
         )
 
     def types(self, slots: Sequence[int]) -> list[TokenType]:
         places = self.firsts[slots]
         docs = np.searchsorted(self.doc_starts, places, "right") - 1
         inside = (places - self.doc_starts[docs]).tolist()
-        found = zip(docs.tolist(), inside, self.positions[places].tolist(), strict=True)
-        return [_type_of(self.docs[doc][i], Position(*position)) for doc, i, position in found]
+        types = []
+        for place, doc, i, position in zip(
+            places.tolist(), docs.tolist(), inside, self.positions[places].tolist(), strict=True
+        ):
+            token, prefix = self.docs[doc][i], self.prefixes.get(place)
+            particle = None if prefix is None else token.nbor(prefix - place)
+            types.append(_type_of(token, Position(*position), particle))
+        return types
 
 
 def _positions(columns: dict[str, np.ndarray], first: np.ndarray, last: np.ndarray) -> np.ndarray:
@@ -102,11 +139,19 @@ def _positions(columns: dict[str, np.ndarray], first: np.ndarray, last: np.ndarr
     return positions & ((columns["IS_LOWER"] == 0) & ~is_break)[:, None]
 
 
-def _type_of(token: Token, position: Position) -> TokenType:
+def _type_of(token: Token, position: Position, prefix: Token | None) -> TokenType:
     text = token.text
     is_literal = not text.isalpha() and (_is_address(token) or not any(map(str.isalpha, text)))
     tags = token.pos_, str(token.morph), token.ent_type_
-    return TokenType(text, token_forms(token), token.lemma_, *tags, is_literal, position)
+    return TokenType(
+        text,
+        token_forms(token),
+        token.lemma_,
+        *tags,
+        is_literal,
+        position,
+        prefix.lower_ if prefix else "",
+    )
 
 
 def _is_address(token: Token) -> bool:

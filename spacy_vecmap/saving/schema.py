@@ -146,6 +146,8 @@ def dump(translator: Translator, with_source: bool) -> State:
 
 def load(state: State, read_source: Callable[[list[str] | None], Space]) -> Translator:
     """`read_source` gives the pipeline's vectors, in the order of a word list if they need one."""
+    if "translator" not in state:
+        raise ValueError("This vecmap component was saved with no map: fit it first.")
     saved = state.get("source")
     source = SPACE.load(saved) if saved else read_source(state.get("source_words"))
     translator: Translator = TRANSLATOR.load(state["translator"], source=source)

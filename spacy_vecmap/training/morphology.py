@@ -8,6 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_vecmap.inputs.progress import progress
+from spacy_vecmap.inputs.spacy_tables import TAGGING
 from spacy_vecmap.model.morphology import Morphology, columns_of, tag_array
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.model.vocabulary import CAPITAL, ENDING, TargetVocab
@@ -21,9 +22,9 @@ def fit_morphology(translator: Translator, nlp: Language) -> Morphology | None:
     """None if the pipeline gives neither tags nor lemmas."""
     words, analyses, lemmas = list(map(str, translator.vocab.keys[:TAGGED])), [], []
     docs = (Doc(nlp.vocab, [word or " "]) for word in progress(words, "Tagging the candidates"))
-    unused = [
-        n for n in nlp.pipe_names if nlp.get_pipe_meta(n).factory in ("parser", "ner", "vecmap")
-    ]
+    unused = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).factory not in TAGGING]
+    if unused == nlp.pipe_names:
+        return None
     for (token,) in nlp.pipe(docs, disable=unused, batch_size=1000):
         analyses.append((token.pos_, str(token.morph)))
         lemmas.append(token.lemma_)
@@ -40,7 +41,7 @@ def _smoothed(known: np.ndarray, translator: Translator) -> np.ndarray:
     """A word alone gets one reading, and often a wrong one. Its vector and ending tell the others."""
     vocab, n = translator.vocab, len(known)
     rows = np.arange(min(GUESSED, len(vocab.keys)))
-    x = translator.retriever.index.vectors(vocab.aliases.vector_rows(rows))
+    x = translator.vectors(rows)
     x = np.column_stack([x / (x[:n].std(axis=0) + 1e-6), vocab.spellings[rows].has(CAPITAL)])
     x = (x - x[:n].mean(axis=0)).astype(np.float32)
     guess = known.mean(axis=0) + x @ ridge_regression(x[:n], known, 0.1)

@@ -18,10 +18,12 @@ from spacy_vecmap.training.shortlists import LabelledShortlists, Shortlister
 HIDDEN_UNITS, HIDDEN_FROM = 16, 500  # with fewer words to learn from, a hidden layer overfits
 PENALTY = 8.0  # on every weight's square; tuned on splits of the training dictionaries
 ITERATIONS = 35  # of L-BFGS; held-out accuracy has settled by then
-CAUTIOUS = np.array([[-1.5, 0.5, 0, 0, 0, -2], [-1.5, 0.7, 0, 0, 0, -2]], np.float32)
+CAUTIOUS = np.array([[-1.5, 0.5, 0, 0, 0, 0, -2], [-1.5, 0.7, 0, 0, 0, 0, -2]], np.float32)
 """The calibration's weights before any word is seen."""
-CAUTION = np.array([0.1, 4, 0.1, 0.1, 0.5, 1])  # how hard each weight is pulled back to those
-USUAL = Calibration(np.array([[-2.6, 0.55, 2.8, 0, 0, 0], [-1.6, 0.55, 0, 0, 0, 0]], "f"), 0.9, 0.1)
+CAUTION = np.array([0.1, 4, 4, 0.1, 0.1, 0.5, 1])  # how hard each weight is pulled back to those
+USUAL = Calibration(
+    np.array([[-2.6, 0.55, 0, 2.8, 0, 0, 0], [-1.6, 0.55, 0, 0, 0, 0, 0]], "f"), 0.9, 0.1
+)
 """For a map with no pair to test on: what held-out training words gave for several such maps."""
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]

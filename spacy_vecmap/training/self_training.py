@@ -22,7 +22,7 @@ from spacy_vecmap.training.shortlists import Shortlister
 
 MIN_INDUCED = 150  # pairs, to teach the ranker anything
 ASKED_WORDS, KEPT_SHARE = 22_000, 0.4  # asking more words and keeping fewer gives cleaner pairs
-SURENESS = Calibration(np.array([[-2, 0.5, 4, 0, 0, 0]] * 2), 1.0, 1.0)
+SURENESS = Calibration(np.array([[-2, 0.5, 0, 4, 0, 0, 0]] * 2), 1.0, 1.0)
 """A clear lead on the shortlist, and a high cosine. Only the order of these scores matters."""
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from spacy_vecmap.inputs.space import Selection
 from spacy_vecmap.model.features import GEOMETRY, NAMES, Features
-from spacy_vecmap.model.retrieval import SHORTLIST, Retriever
+from spacy_vecmap.model.retrieval import SAME_SPELLING, SHORTLIST, Retriever
 from spacy_vecmap.model.vocabulary import TargetVocab
 from spacy_vecmap.numerics.linear import LinearMap
 from spacy_vecmap.numerics.threads import thread_map
@@ -68,7 +68,12 @@ class Shortlister:
         if self.data.are_same_keys and len(self.config.known):
             # Two versions of one vocabulary: spelling and rank would give every answer away.
             values = features.values * np.isin(NAMES, (*GEOMETRY, "borrowed", "alias"))
-            features = replace(features, values=values, endings=0 * features.endings)
+            by_geometry = features.valid & (
+                np.arange(values.shape[1]) < values.shape[1] - SAME_SPELLING
+            )
+            features = replace(
+                features, values=values, endings=0 * features.endings, valid=by_geometry
+            )
         right = fold.label(shortlist.rows, self.vocab.keys) & features.valid
         return LabelledShortlists(features, right)
 

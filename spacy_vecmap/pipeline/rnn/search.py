@@ -11,14 +11,16 @@ from itertools import pairwise
 
 import numpy as np
 
+from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.model.vocabulary import NO_ROW
-from spacy_vecmap.numerics.index import Index, on_grid
+from spacy_vecmap.numerics.index import on_grid
 from spacy_vecmap.numerics.linear import unit
-from spacy_vecmap.numerics.network import EXCLUDED
+from spacy_vecmap.numerics.network import EXCLUDED, softmax
 from spacy_vecmap.numerics.threads import thread_map
 from spacy_vecmap.pipeline.context import Passage
 from spacy_vecmap.pipeline.rnn import gru
 
+RNN_DEPTH = 12  # candidates of a token, which must take in the right inflection
 VECTOR_LENGTH = 6.0  # a softmax over unit vectors would start out too flat
 NORMALISED_OVER = 1000  # frequent words, which hold most of any distribution
 BEAM, WEIGHT = 6, 0.7  # paths, and the say of the language model; tuned on held-out captions
@@ -32,31 +34,38 @@ rounded = partial(on_grid, step=2.0**-8)
 class Rnn:
     weights: gru.Weights
     """The GRU's, and `mean`, `whitening` and `log_frequency` of the candidates."""
-    index: Index
-    depth: int = 10
+    translator: Translator
 
     def embed(self, rows: np.ndarray, precision: type = np.float32) -> np.ndarray:
         """Whitened, because the shared space plays down case and gender, which matter here."""
-        centred = (self.index.vectors(rows) - self.weights["mean"]).astype(precision, copy=False)
+        centred = (self.translator.vectors(rows) - self.weights["mean"]).astype(
+            precision, copy=False
+        )
         vectors = unit(centred @ self.weights["whitening"]) * (rows != NO_ROW)[:, None]
         return rounded(VECTOR_LENGTH * vectors)
 
-    def __call__(self, passage: Passage) -> np.ndarray:
-        logits = passage.priors[passage.slots]
-        sentences = sorted(_sentences(passage, logits[:, 0] > EXCLUDED), key=len, reverse=True)
+    def __call__(self, passage: Passage, chances: np.ndarray) -> np.ndarray:
+        """The chances (tokens, depth), shared out anew among each token's first candidates."""
+        first, rows = chances[:, :RNN_DEPTH], passage.readings["rows"][:, :RNN_DEPTH]
+        priors = np.where(first > 0, np.log(first + 1e-12), EXCLUDED).round(3).astype(np.float32)
+        sentences = sorted(_sentences(passage, first[:, 0] > 0), key=len, reverse=True)
+        shares = np.zeros(chances.shape)
 
-        def search(first: int) -> None:
-            block = sentences[first : first + SENTENCES_PER_BLOCK]
+        def search(start: int) -> None:
+            block = sentences[start : start + SENTENCES_PER_BLOCK]
             steps = [np.array([s[t] for s in block if t < len(s)]) for t in range(len(block[0]))]
-            tokens = np.concatenate(steps)
-            rows, sizes = passage.rows[passage.slots[tokens]], list(map(len, steps))
-            logits[tokens] = self._search(rows, logits[tokens], sizes)
+            tokens, sizes = np.concatenate(steps), list(map(len, steps))
+            own = rows[passage.tokens.slots[tokens]]
+            shares[tokens, :RNN_DEPTH] = self.search(own, priors[tokens], sizes)
 
         thread_map(search, range(0, len(sentences), SENTENCES_PER_BLOCK))
-        return logits
+        after = shares * first.sum(axis=1, keepdims=True)
+        after[:, RNN_DEPTH:] = chances[:, RNN_DEPTH:]
+        return after
 
-    def _search(self, rows: np.ndarray, priors: np.ndarray, sizes: list[int]) -> np.ndarray:
-        """Logits (tokens, depth) along each sentence's best path, with that path's choices on top.
+    def search(self, rows: np.ndarray, priors: np.ndarray, sizes: list[int]) -> np.ndarray:
+        """(tokens, depth): half of each token's share goes to its choice on the sentence's best path,
+        and half by a softmax given that path so far.
 
         The tokens come a step at a time, and at step t the first `sizes[t]` sentences have one.
         """
@@ -74,18 +83,18 @@ class Rnn:
             local = priors[step, None] + WEIGHT * fluency  # (n, BEAM, depth)
             paths = (totals[:n, :, None] + local).reshape(n, -1)
             best, own = np.argsort(-paths, kind="stable")[:, :BEAM], np.arange(n)[:, None]
-            parents, choices = np.divmod(best, self.depth)
+            parents, choices = np.divmod(best, rows.shape[1])
             states, totals = states.reshape(n, BEAM, -1)[own, parents], paths[own, best]
             inputs = vectors[slots[step][own, choices]]
             trail.append((step, parents, choices, local))
 
-        logits, path = np.empty_like(priors), np.zeros(sizes[0], int)
+        shares, path = np.empty(priors.shape), np.zeros(sizes[0], int)
         for step, parents, choices, local in reversed(trail):
             own = np.arange(len(local))
             choice, path[own] = choices[own, path[own]], parents[own, path[own]]
-            logits[step] = local[own, path[own]]
-            logits[step][own, choice] = np.inf
-        return np.where(priors == EXCLUDED, EXCLUDED, logits)
+            shares[step] = softmax(local[own, path[own]].astype(float)) / 2
+            shares[step][own, choice] += 0.5
+        return shares * (priors > EXCLUDED)
 
     def _fluency(self, states: np.ndarray, rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """(n, BEAM, depth): each candidate's log-probability after each of n · BEAM states."""
@@ -115,7 +124,7 @@ class Rnn:
 
 def _sentences(passage: Passage, has_candidates: np.ndarray) -> Iterator[list[int]]:
     """The tokens with candidates in each sentence, or in each piece of a very long one."""
-    starts = np.flatnonzero(passage.tokens.opens_sentence).tolist()
+    starts = np.flatnonzero(np.diff(passage.tokens.sentences, prepend=-1)).tolist()
     for start, end in pairwise([*starts, len(has_candidates)]):
         tokens = (start + np.flatnonzero(has_candidates[start:end])).tolist()
         yield from (tokens[i : i + MAX_SENTENCE] for i in range(0, len(tokens), MAX_SENTENCE))

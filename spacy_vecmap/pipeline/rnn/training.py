@@ -1,13 +1,19 @@
 """Training the `rnn` context on sentences of the target language."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from thinc.api import Adam, use_ops
 
 from spacy_vecmap.inputs.progress import progress
-from spacy_vecmap.model.vocabulary import NO_ROW
-from spacy_vecmap.numerics.index import Index
+from spacy_vecmap.inputs.space import token_forms
+from spacy_vecmap.inputs.text_files import read_texts
+from spacy_vecmap.inputs.tokenizing import tokenize, tokenizing_pipeline
+from spacy_vecmap.model.translator import Translator
+from spacy_vecmap.model.vocabulary import NO_ROW, TargetVocab
 from spacy_vecmap.numerics.linear import whitening
 from spacy_vecmap.numerics.network import EXCLUDED, softmax
 from spacy_vecmap.pipeline.rnn import gru
@@ -20,21 +26,44 @@ MAX_SENTENCE, NEGATIVES = 64, 512
 UNSEEN_COUNT = 0.1  # so that a word that the text lacks is unlikely, not impossible
 
 
-def train_rnn(sentences: Sequence[Sequence[int]], index: Index) -> Rnn:
-    """Softmax cross-entropy of each next word. A sentence is rows of the index, or NO_ROW."""
+def as_rows(texts: Iterable[Any] | str | PathLike[str], vocab: TargetVocab) -> list[list[int]]:
+    """Each sentence's words as rows of the vocab, or NO_ROW. Strings are tokenized first."""
+    if isinstance(texts, str | PathLike):
+        texts = (text for text, _ in read_texts(Path(texts)))
+    nlp, sentences, rows = None, [], {}
+    for text in texts:
+        if isinstance(text, str):
+            nlp = nlp or tokenizing_pipeline(vocab.language or "xx")
+            text = tokenize(nlp, text)
+        tokens = [token for token in text if not str(token).isspace()]
+        for token in tokens:
+            if str(token) not in rows:
+                rows[str(token)] = vocab.row_of(token_forms(token))
+        sentences.append([rows[str(token)] for token in tokens])
+    if set(rows.values()) <= {NO_ROW}:
+        raise ValueError(
+            "No word of these texts is among the candidates: give target-language text."
+        )
+    return sentences
+
+
+def train_rnn(sentences: Sequence[Sequence[int]], translator: Translator) -> Rnn:
+    """Softmax cross-entropy of each next word. A sentence is rows of the vocab, or NO_ROW."""
     rng = np.random.default_rng(0)
     pieces = [s[i : i + MAX_SENTENCE] for s in sentences for i in range(0, len(s), MAX_SENTENCE)]
     words = np.concatenate(pieces)
-    counts = np.bincount(words[words != NO_ROW], minlength=len(index)) + UNSEEN_COUNT
+    counts = (
+        np.bincount(words[words != NO_ROW], minlength=len(translator.vocab.keys)) + UNSEEN_COUNT
+    )
     frequency = counts / counts.sum()
-    sample = index.vectors(np.argsort(-counts, kind="stable")[:20_000])
+    sample = translator.vectors(np.argsort(-counts, kind="stable")[:20_000])
     model = gru.make_gru(sample.shape[1], HIDDEN, rng)
     frozen = {
         "mean": sample.mean(axis=0),
         "whitening": whitening(sample, power=0.5, ridge=0.01),
         "log_frequency": np.log(frequency).astype(np.float32),
     }
-    rnn, cumulative = Rnn(frozen, index), np.cumsum(frequency)
+    rnn, cumulative = Rnn(frozen, translator), np.cumsum(frequency)
 
     pieces.sort(key=len)
     batches = [pieces[i : i + BATCH] for i in range(0, len(pieces), BATCH)]
@@ -66,4 +95,4 @@ def train_rnn(sentences: Sequence[Sequence[int]], index: Index) -> Rnn:
             backward((d_logits @ vectors) * (rows.reshape(-1, 1) != NO_ROW) / rows.size)
             optimiser.learn_rate = RATE * (1 - update / updates)
             model.finish_update(optimiser)
-    return Rnn(frozen | gru.weights_of(model), index)
+    return Rnn(frozen | gru.weights_of(model), translator)

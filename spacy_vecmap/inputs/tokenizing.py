@@ -7,8 +7,6 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_vecmap.cli.loading import Pipeline
-
 NEED_A_PIPELINE = ("zh", "ko")  # blank Chinese gives characters, and blank Korean needs MeCab
 SUDACHI_BYTES = 49_149  # the longest text that the Japanese tokenizer takes
 PIECE = re.compile(r"(?s).{1,4000}(?:[。！？\n]|\Z)|.{1,4000}")
@@ -16,18 +14,16 @@ PIECE = re.compile(r"(?s).{1,4000}(?:[。！？\n]|\Z)|.{1,4000}")
 
 
 def tokenizing_pipeline(language: str) -> Language:
-    """A pipeline for a language's code, or the one of this name, whose tokenizer finds words."""
-    if not re.fullmatch("[a-z]{2,3}(-[A-Za-z]+)?", language):
-        return Pipeline.find(language).load()
+    """A pipeline for a language's code, whose tokenizer finds words."""
     if language in NEED_A_PIPELINE:
         for name in sorted(entry_points(group="spacy_models").names):
             if name.startswith(f"{language}_core_"):
-                return Pipeline.find(name).load()
+                return spacy.load(name)
     nlp = spacy.blank(language)
     if nlp.lang == "zh":
         raise ValueError(
             "Finding Chinese words takes a trained tokenizer: run `python -m spacy download "
-            "zh_core_web_sm`, or give a pipeline's name or folder as --lang."
+            "zh_core_web_sm`."
         )
     return nlp
 

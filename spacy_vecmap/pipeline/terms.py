@@ -1,0 +1,51 @@
+"""The user's own terms, which always win."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from spacy.tokens import Doc
+
+from spacy_vecmap.inputs.dictionary import Pair
+from spacy_vecmap.inputs.lexicon import Key
+from spacy_vecmap.pipeline.phrases import Phrases
+
+
+class Terms:
+    def __init__(self, tokenizer: Callable[[str], Doc], pairs: Iterable[Pair] = ()) -> None:
+        self.tokenizer = tokenizer
+        self.targets = _grouped(pairs)
+
+    @cached_property
+    def phrases(self) -> Phrases:
+        (phrases := Phrases(self.tokenizer)).add(self.targets)
+        return phrases
+
+    def add(self, pairs: Iterable[Pair]) -> None:
+        """A term that is given again gets the new translations in place of its old ones."""
+        phrases, new = self.phrases, _grouped(pairs)
+        self.targets |= new
+        phrases.add(new)
+
+    def remove(self, terms: Iterable[Key]) -> None:
+        removed = set(map(_tidy, terms))
+        if unknown := removed - self.targets.keys():
+            raise ValueError(f"{min(unknown)!r} is not a term: give it as pipe.terms spells it.")
+        for term in removed:
+            self.phrases.remove(term)
+            del self.targets[term]
+
+    def pairs(self) -> list[Pair]:
+        return [(term, target) for term, targets in self.targets.items() for target in targets]
+
+
+def _grouped(pairs: Iterable[Pair]) -> dict[str, list[Key]]:
+    targets: dict[str, list[Key]] = {}
+    for term, target in pairs:
+        if not _tidy(term) or not _tidy(target):
+            raise ValueError(f"Expected a term and its translation, found {term!r} and {target!r}.")
+        targets.setdefault(_tidy(term), []).append(target)
+    return targets
+
+
+def _tidy(term: Key) -> str:
+    return " ".join(str(term).split())
