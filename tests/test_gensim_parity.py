@@ -1,4 +1,3 @@
-import shutil
 import tempfile
 import unittest
 from collections import OrderedDict
@@ -90,7 +89,7 @@ def test_gensims_habits(both, world):
         pass
     ours.save(file.name)
     assert TranslationMatrix.load(file.name, mmap="r").translate("one", 1) == {"one": ["uno"]}
-    shutil.rmtree(file.name)
+    Path(file.name).unlink()
     ours.translation_matrix = theirs.translation_matrix
     assert ours.translate(["dog", "one"], 3) == theirs.translate(["dog", "one"], 3)
 

@@ -7,7 +7,9 @@ from planted import accuracy, firsts, keyed, pipeline, plant
 from spacy.vectors import Vectors
 
 from spacy_vecmap import TranslationMatrix
+from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.inputs.subwords import Subwords
+from spacy_vecmap.model.variants import Variants
 
 
 def entries(matrix, word):
@@ -125,3 +127,23 @@ def test_a_floret_pipeline_loads_where_its_sums_round_otherwise(world, tmp_path,
     compose = Subwords.__call__
     monkeypatch.setattr(Subwords, "__call__", lambda *given: np.nextafter(compose(*given), 9))
     assert firsts(spacy.load(tmp_path)(words[0])) == [world.partners[12]]
+
+
+def test_slips_are_known_by_the_way_that_they_all_lie():
+    """tisch is as far from Tisch, and as common, as essen is from Essen. But it lies with the slips."""
+    rng = np.random.default_rng(0)
+    nouns, step = rng.normal(size=(1200, 64)), 1.6 * rng.normal(size=64)
+    names = [word.title() for word in plant(1200).words]
+    lower = nouns + step
+    lower[-1] = nouns[-1] + 1.6 * rng.normal(size=64)
+    filler = rng.normal(size=(12_000, 64))
+    keys = [
+        *names,
+        names[-2].lower(),
+        names[-1].lower(),
+        *range(12_000),
+        *map(str.lower, names[:-2]),
+    ]
+    space = as_space((keys, np.vstack([nouns, lower[-2:], filler, lower[:-2]])))
+    meant = [Variants(space).meant(space.find(name.lower())).key for name in names[-2:]]
+    assert meant == [names[-2], names[-1].lower()]

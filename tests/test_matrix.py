@@ -390,3 +390,9 @@ def test_procrustes_keeps_the_sources_neighbourhoods():
     for word in world.words[:20]:
         found = (table.most_similar(word) for table in (world.source, mapped.mapped_vectors()))
         assert len({tuple(key for key, _ in neighbours) for neighbours in found}) == 1
+
+
+def test_a_table_that_is_too_wide_to_fit_is_refused_at_once():
+    wide = (["a", "b"], np.eye(2, 20_000))
+    with pytest.raises(ValueError, match="20,000 dimensions, and the limit"):
+        TranslationMatrix(wide, wide, [("a", "a")])

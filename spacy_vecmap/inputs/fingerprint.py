@@ -26,8 +26,7 @@ class Fingerprint:
     @classmethod
     def of(cls, space: Space, name: str | None = None) -> "Fingerprint":
         is_floret = space.subwords and space.subwords.kind == "floret"
-        words = [] if is_floret else space.words()
-        keys = words[:: len(words) // PROBES + 1]
+        keys = [] if is_floret else space.words(step=len(space) // PROBES + 1)
         return cls(name or space.origin.name, keys, _checksums(space, keys, len(keys) or PROBES))
 
     def verify(self, space: Space) -> None:

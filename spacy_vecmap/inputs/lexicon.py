@@ -1,8 +1,9 @@
 """Finding a word among a table's keys, however its case, accents or script were typed."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
+from itertools import filterfalse
 from threading import Lock
 from typing import Any
 
@@ -40,11 +41,10 @@ class Lexicon:
     @cached_property
     def _irregular(self) -> dict[str, str]:
         """Keys such as `iPhone`, which no rule of case produces."""
-        return {
-            key.lower(): key
-            for key in reversed(self.keys)
-            if isinstance(key, str) and not (key.islower() or key.istitle() or key.isupper())
-        }
+        keys: Iterable[str] = map(str, reversed(self.keys))
+        for is_regular in (str.islower, str.istitle, str.isupper):
+            keys = filterfalse(is_regular, keys)
+        return {key.lower(): key for key in keys}
 
 
 def normal_form(word: str, language: str | None) -> str:

@@ -10,7 +10,6 @@ import numpy as np
 from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold, normal_form
 from spacy_vecmap.inputs.skipped import Tally
 from spacy_vecmap.inputs.subwords import Subwords
-from spacy_vecmap.inputs.width import check_width
 
 APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 
@@ -84,7 +83,6 @@ class Space:
         self.origin = origin or Origin()
         self.skipped = Tally() if skipped is None else skipped
         self.width: int = table.shape[1]
-        check_width(self.width, self.origin.name)
 
         rows = np.arange(len(keys)) if rows is None else rows
         with np.errstate(all="ignore"):
@@ -106,8 +104,8 @@ class Space:
     def __len__(self) -> int:
         return len(self._owners)
 
-    def words(self, count: int | None = None) -> list[Key]:
-        return [self.keys[position] for position in self._owners[:count].tolist()]
+    def words(self, count: int | None = None, step: int = 1) -> list[Key]:
+        return [self.keys[position] for position in self._owners[:count:step].tolist()]
 
     def vectors(self, ranks: slice | np.ndarray) -> np.ndarray:
         return self.table[self.rows[self._owners[ranks]]].astype(np.float32, copy=False)

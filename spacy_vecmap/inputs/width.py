@@ -1,8 +1,7 @@
 """How wide a table of vectors may be."""
 
-MAX_WIDTH = 1536
-"""A fit holds width × width matrices and several copies of its 30,000 frequent words. At this
-width that takes 3.3 GB, and at 2,048 more than 4 GB."""
+MAX_WIDTH = 3072
+"""That of the widest common embeddings. A fit holds many width × width matrices."""
 
 
 def check_width(width: int, name: str) -> None:

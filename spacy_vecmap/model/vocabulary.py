@@ -99,7 +99,8 @@ class TargetVocab:
         variants, canonical = Variants(space), np.arange(len(keys), dtype=np.int32)
         for start in range(0, len(pairs), BLOCK):
             rows = np.array(pairs[start : start + BLOCK]).T
-            alike = variants.mean_the_same(np.array(list(map(selection.vectors, rows))), rows)
+            vectors = np.array(list(map(selection.vectors, rows)))
+            alike = variants.mean_the_same(vectors, rows, ~spellings[rows[1]].has(CAPITAL))
             np.minimum.at(canonical, rows[1, alike], rows[0, alike])
         aliases = Aliases(len(selection), np.fromiter(borrowed.values(), np.int32))
         return cls(keys, spellings, canonical[canonical], aliases, space.origin.language)

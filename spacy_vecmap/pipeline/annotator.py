@@ -60,9 +60,9 @@ class Annotator:
     def records(self, docs: Sequence[Doc], component: str) -> list[Record]:
         tokens, topn = Tokens.of(docs), self.options.topn
         types, readings = self.reader.read(tokens)
-        chances = self._chances(Passage(tokens, readings, self.translator)).round(4)
-        order = np.argsort(-chances, axis=1, kind="stable")[:, :topn]
-        chances = np.take_along_axis(chances, order, axis=1)
+        chances = self._chances(Passage(tokens, readings, self.translator))
+        order = np.argsort(-chances.round(7), axis=1, kind="stable")[:, :topn]
+        chances = np.take_along_axis(chances, order, axis=1).round(4)
         is_shown = (chances >= self.options.min_score) & (
             readings["is_shown"][tokens.slots[:, None], order]
         )

@@ -221,7 +221,7 @@ class Pooler:
         for i, depth in enumerate((None, 6, 6, *[3] * RELATIVES)):
             name, (owners, places) = SOURCES[min(i, 3)], np.nonzero(rows[:, i, :depth] != NO_ROW)
             numbers = self.translator.vocab.canonical[rows[owners, i, places]]
-            yield name, owners, numbers, np.maximum(scores[owners, i, places], 1e-5)
+            yield name, owners, numbers, scores[owners, i, places] + 1e-7
 
     def _listed(
         self, types: Sequence[TokenType], words: list[Words]

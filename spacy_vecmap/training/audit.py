@@ -9,6 +9,7 @@ from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.matching import match, shared_keys
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.sides import Side, as_space
+from spacy_vecmap.inputs.width import check_width
 from spacy_vecmap.numerics.search import top_k_by_csls
 from spacy_vecmap.training.data import FOLDS, TrainingData
 from spacy_vecmap.training.mapping import TRIAL_REFERENCE, best_closed_form
@@ -49,6 +50,8 @@ def audit(
     'horse'
     """
     source, target = as_space(source), as_space(target)
+    for space in (source, target):
+        check_width(space.width, space.origin.name)
     if word_pairs is None:
         matches = shared_keys(source, target)
     else:

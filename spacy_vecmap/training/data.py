@@ -14,6 +14,7 @@ from spacy_vecmap.model.vocabulary import Spellings
 from spacy_vecmap.numerics.linear import Cloud
 
 POOL = 30_000  # frequent words that serve as negatives and for self-learning
+POOL_NUMBERS = 24_000_000  # fewer words of a wide table, since a fit holds several copies
 FOLDS = 4  # each costs a map and a search, and its map lacks this share of the pairs
 FOLD_WORDS = 1500  # more would slow the fit and teach the ranker little
 MIN_OWN_PAIRS = 20  # with fewer, even pairs of borrowed vectors are welcome
@@ -42,8 +43,9 @@ class TrainingData:
     """Pairs are (n, 2) arrays of rows in the two clouds."""
 
     def __init__(self, source: Space, target: Space, pairs: list[tuple[Word, Word]]) -> None:
-        self.source_words = Selection(source, POOL, [left for left, _ in pairs])
-        self.target_words = Selection(target, POOL, [right for _, right in pairs])
+        pool = min(POOL, POOL_NUMBERS // max(source.width, target.width))
+        self.source_words = Selection(source, pool, [left for left, _ in pairs])
+        self.target_words = Selection(target, pool, [right for _, right in pairs])
         self.source, self.target = Cloud(self.source_words[:]), Cloud(self.target_words[:])
         rows = [(self.source_words.position(a), self.target_words.position(b)) for a, b in pairs]
         self.all_pairs = np.array(rows, int).reshape(-1, 2)

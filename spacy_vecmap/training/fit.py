@@ -9,6 +9,7 @@ from spacy_vecmap.inputs.fingerprint import Fingerprint
 from spacy_vecmap.inputs.matching import SHARED_AMONG, Matches, shared_keys
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.space import Space
+from spacy_vecmap.inputs.width import check_width
 from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation
 from spacy_vecmap.model.rebinding import identify
 from spacy_vecmap.model.report import FitReport
@@ -118,6 +119,7 @@ def fit(source: Space, target: Space, given: Matches | None, settings: Settings)
 def _check_sides(source: Space, target: Space, given: Matches | None) -> None:
     """A floret source can do without a list of words if there are pairs. A target cannot."""
     for side, space, needs_words in (("source", source, not given), ("target", target, True)):
+        check_width(space.width, space.origin.name)
         if needs_words and not len(space):
             raise ValueError(
                 f"{space.origin.name} has floret vectors, which list no words: install wordfreq "

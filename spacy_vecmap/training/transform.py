@@ -10,14 +10,13 @@ from spacy_vecmap.model.reranker import Ranker
 from spacy_vecmap.numerics import contrastive, solvers
 from spacy_vecmap.numerics.linear import Cloud, unit
 from spacy_vecmap.numerics.search import top_k
-from spacy_vecmap.training.data import POOL, Fold, TrainingData, gain, rank_agreement
+from spacy_vecmap.training.data import Fold, TrainingData, gain, rank_agreement
 from spacy_vecmap.training.mapping import MapConfig, ranks_of
 from spacy_vecmap.training.self_training import pseudo_labels
 from spacy_vecmap.training.shortlists import Shortlister
 
 TRAINED_FROM = 200  # pairs; training would only memorise fewer
 GUARD_WORDS = 300  # that W never trains on: enough to show harm, and too few to be missed
-RARE_NEGATIVES = 30_000  # rare spellings crowd around a word, and a cosine has no other defence
 TEXT_WORDS = 10_000  # which make up nearly all of an average text
 
 
@@ -73,7 +72,9 @@ def _trained(
         config.pairs(guard),
         data.target_words.space,
     )
-    rare = space.vectors(slice(POOL, None, len(space) // RARE_NEGATIVES + 1))
+    # Rare spellings crowd around a word, and a plain cosine has no other defence against them.
+    frequent = data.target_words.count
+    rare = space.vectors(slice(frequent, None, len(space) // frequent + 1))
     wider, rng = Cloud(np.vstack([data.target.raw, rare])), np.random.default_rng(seed)
     return contrastive.refine_one_sided(_rotation(data, pairs), data.source, wider, pairs, rng)
 
