@@ -2,8 +2,8 @@
 
     python -m scripts.make_weights DATA MAPS
 
-DATA is the benchmark's folder, and the pipelines must be installed, with pymorphy3. MAPS is a folder
-that keeps the fitted maps between runs. The first run takes about twenty minutes.
+DATA is the benchmark's folder, and the pipelines must be installed, with pymorphy3. MAPS is a
+folder that keeps the fitted maps between runs. The first run takes about twenty minutes.
 
 The sentences have no word links. A candidate counts as right if the translation has it near the
 token's own relative place.
@@ -102,7 +102,7 @@ def without(doc: Doc, *attributes: str) -> Doc:
 def recased(
     nlp: Language, doc: Doc, words: list[str], rng: np.random.Generator
 ) -> tuple[Doc, list[str]]:
-    """Contracts capitalise plain nouns, and acronyms can spell a word, as IT does. News seldom has either."""
+    """News seldom capitalises plain nouns, as contracts do, or has acronyms that spell a word."""
     short = [w for w in map(str, space(nlp.lang).words(500)) if w.isalpha() and 1 < len(w) < 5]
     copied = [
         t.text

@@ -130,7 +130,7 @@ def test_a_floret_pipeline_loads_where_its_sums_round_otherwise(world, tmp_path,
 
 
 def test_slips_are_known_by_the_way_that_they_all_lie():
-    """tisch is as far from Tisch, and as common, as essen is from Essen. But it lies with the slips."""
+    """tisch is as far from Tisch as essen is from Essen, and as common. But it lies with slips."""
     rng = np.random.default_rng(0)
     nouns, step = rng.normal(size=(1200, 64)), 1.6 * rng.normal(size=64)
     names = [word.title() for word in plant(1200).words]

@@ -46,12 +46,16 @@ class LiveSide:
 
 
 def _stamp(side: Any) -> tuple[object, int]:
-    """The side's table and its number of keys, found at no cost."""
+    """The side's table and a number that changes with its keys, found at no cost."""
     vectors = _gensim_vectors(getattr(side, "vocab", side) if _is_spacy(side) else side)
     if hasattr(vectors, "key_to_index"):
         return vectors.vectors, len(vectors.key_to_index)
     if _is_spacy(vectors):
-        return vectors.vectors.data, len(vectors.vectors.key2row)
+        table, count = vectors.vectors.data, len(vectors.vectors.key2row)
+        # A table on a GPU was copied, not shared. There, a sum of all its bits takes no time.
+        return table, count if isinstance(table, np.ndarray) else count + int(
+            table.view("u4").sum()
+        )
     return None, len(side) if isinstance(side, Mapping) else 0
 
 

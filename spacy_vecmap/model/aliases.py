@@ -1,7 +1,7 @@
 """The keys of a pruned table that have no row of their own.
 
-An `md` pipeline keeps 20,000 rows, and points each of its other keys at the nearest of them. Such an
-alias is offered through that row: it is often an inflection or a rarer synonym of the row's word.
+An `md` pipeline keeps 20,000 rows, and points each of its other keys at the nearest of them. Such
+an alias is offered through that row: it is often an inflection or a rarer synonym of its word.
 """
 
 from dataclasses import dataclass

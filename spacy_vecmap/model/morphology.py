@@ -24,7 +24,7 @@ _COLUMNS = {tag: column for column, tag in enumerate(TAGS)}
 
 
 def tag_array(analyses: Iterable[tuple[str, str]]) -> np.ndarray:
-    """(n, len(TAGS)) ones and zeros, from parts of speech and features as `Number=Sing|Case=Nom`."""
+    """(n, len(TAGS)) ones and zeros, from parts of speech, and tags as `Number=Sing|Case=Nom`."""
     kinds: dict[tuple[str, str], int] = {}
     slots = [kinds.setdefault(analysis, len(kinds)) for analysis in analyses]
     table = np.zeros((len(kinds), len(TAGS)), np.float32)
@@ -41,7 +41,7 @@ def columns_of(feature: str) -> slice:
 @dataclass(frozen=True)
 class Morphology:
     tags: np.ndarray
-    """(frequent candidates, len(TAGS)): chances in 255ths. The last row, of zeros, is the rest's."""
+    """(frequent candidates, len(TAGS)): chances in 255ths. A last row of zeros serves the rest."""
     lemmas: np.ndarray | None
     """For each candidate, the row of its dictionary form."""
 

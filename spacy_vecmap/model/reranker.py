@@ -14,8 +14,8 @@ from spacy_vecmap.numerics.search import Neighbours
 
 GEOMETRY_WEIGHT = 30.0  # logits for each unit of CSLS, before anything is learned
 SIGNALS = ("constant", "log_odds", "stem_odds", "cosine", "margin", "edit", "borrowed")
-"""What the calibration reads: the ranker's verdict on a candidate and on all its forms together, and
-features that a softmax hides. A share that is split among inflections is safe; one that is split
+"""What the calibration reads: the ranker's verdict on a candidate and on all its forms together,
+and features that a softmax hides. A share that is split among inflections is safe; one split
 between Donnerstag and Dienstag is not."""
 
 

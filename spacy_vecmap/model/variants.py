@@ -15,7 +15,7 @@ class Variants:
     def mean_the_same(
         self, vectors: np.ndarray, ranks: np.ndarray, is_lower: np.ndarray
     ) -> np.ndarray:
-        """For n pairs, the commoner first: vectors (2, n, width), ranks (2, n), and the rarer's case.
+        """For n pairs, commoner first: vectors (2, n, width), ranks (2, n) and the rarer's case.
 
         They differ if they lie apart and both are common. A far rarer one is a slip, or one of
         the hundred commonest words opening a sentence. In a table with many slips into lower case,

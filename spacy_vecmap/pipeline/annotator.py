@@ -111,9 +111,9 @@ class Annotator:
     def _joined(
         self, tokens: Tokens, types: list[Any], readings: np.ndarray
     ) -> Iterator[tuple[int, list[Any], int | None]]:
-        """New entries for the tokens of terms, of phrases and of verbs in two pieces, in that order.
+        """New entries for the tokens of terms, then of phrases, then of verbs in two pieces.
 
-        Each comes with its token's place, and with the token whose scores it takes if it has none.
+        Each comes with its token's place and, if it has no scores, the place to take them from.
         """
         texts = [entry[0] for entry in types]
         taken: set[int] = set()

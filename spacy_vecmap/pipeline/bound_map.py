@@ -27,7 +27,7 @@ class BoundMap:
         return self._translator
 
     def _bind(self) -> Translator:
-        """A matrix needs no tags for its candidates, so they are found here, if the target has any."""
+        """A matrix needs no tags for its candidates, so they are asked of its target here."""
         translator = self.matrix.translator.bound_to(self._source.space())
         if translator.morphology is None and (tagger := load_tagger(self.matrix.target_lang_vec)):
             from spacy_vecmap.training.morphology import fit_morphology

@@ -33,8 +33,8 @@ from spacy_vecmap.saving import container, schema
 class VecMap:
     """The `vecmap` component: gives each token its likely translations, and a mapped vector.
 
-    Tokens, Spans and Docs get `._.translations`, `._.translation` and `._.mapped_vector`. A score is
-    the chance that the candidate is what the token means where it stands.
+    Tokens, Spans and Docs get `._.translations`, `._.translation` and `._.mapped_vector`. A score
+    is the chance that the candidate is what the token means where it stands.
 
     Make one with `nlp.add_pipe("vecmap", config={...})`, and then call `fit`. The settings are
     also attributes, which can be changed at any time, except for `prefix`.
@@ -114,7 +114,7 @@ class VecMap:
         Parameters
         ----------
         terms : pairs, mapping or path
-            Anything that a dictionary can be. A term that is given again loses its old translations.
+            Anything that a dictionary can be. A term given again loses its old translations.
         encoding : str, optional
             Of a file that is not UTF-8 or UTF-16.
 
@@ -156,7 +156,7 @@ class VecMap:
         target_words: WordList | None = None,
         encoding: str | None = None,
     ) -> FitReport:
-        """Fit a map from this pipeline's vectors, replacing any earlier one and its RNN. Terms stay.
+        """Fit a map from this pipeline's vectors, in place of any earlier one and its RNN.
 
         Parameters
         ----------

@@ -107,7 +107,7 @@ class ContextDescriber:
         self.subjects = np.where(subjects < 0, -1, self.slots[subjects])
 
     def describe(self, block: np.ndarray, name: str) -> tuple[np.ndarray, Columns, Columns]:
-        """These tokens' logits before context (n, DEPTH + 1), their candidates' columns and their own."""
+        """These tokens' logits so far (n, DEPTH + 1), their candidates' columns, and their own."""
         slots, last = self.slots[block], ((0, 0), (0, 1))
         rows = np.pad(self.readings["rows"][slots, :DEPTH], last, constant_values=NO_ROW)
         chances = np.pad(self.readings["chances"][slots, :DEPTH], last)

@@ -130,7 +130,7 @@ def _with_particles(
 
 
 def _best_fit(phrases: dict[str, list[str]], mention: list[str]) -> str | None:
-    """Of phrases that differ only in case, the one most like the mention. `IT` never matches `it`."""
+    """Of phrases that differ only in case, the one most like the mention. IT never matches it."""
     best, most = None, -1.0
     for phrase, words in phrases.items():
         is_shouted = phrase.isupper() and max(map(len, words)) > ACRONYM

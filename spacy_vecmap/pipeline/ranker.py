@@ -23,7 +23,7 @@ class NamedNetwork:
     def __call__(self, candidates: Columns, lists: Columns, owners: np.ndarray) -> np.ndarray:
         """The logits of m candidates, from their own columns (m,) and those of their lists.
 
-        Double precision hides how the batch was summed. A feature with no weights counts for nothing.
+        Double precision hides how the batch was summed. A feature with no weights is ignored.
         """
         own, shared = (self._products(columns) for columns in (candidates, lists))
         units = own[:, 1:] + (shared[:, 1:] + self.network.bias)[owners]

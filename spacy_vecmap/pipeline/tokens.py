@@ -28,6 +28,8 @@ AROUND = [
 ]
 CONTINUING = np.array([get_string_id(mark) for mark in ",;-–)/&、，"], np.uint64)
 """Punctuation after which a capital still means something."""
+STOPS = np.array([get_string_id(mark) for mark in ".!?。"], np.uint64)
+"""What ends a sentence, where no component has said."""
 PROPN = get_string_id("PROPN")
 PARTICLES = np.array([get_string_id(label) for label in ("prt", "compound:prt", "svp")], np.uint64)
 """The parsers' labels for a verb's particle. The last is for one that can also be its prefix."""
@@ -79,7 +81,8 @@ class Tokens:
         table = np.concatenate([doc.to_array(OWN + AROUND) for doc in docs])  # type: ignore[arg-type]
         columns = dict(zip(OWN + AROUND, table.T, strict=True))
         doc_starts = np.cumsum([0, *map(len, docs)])
-        starts = np.append(columns["SENT_START"] == 1, True)
+        follows_stop = np.roll(np.isin(columns["ORTH"], STOPS), 1) & (columns["SENT_START"] == 0)
+        starts = np.append((columns["SENT_START"] == 1) | follows_stop, True)
         starts[doc_starts] = True
         positions = _positions(columns, starts[:-1], starts[1:])
         bits = positions @ (1 << np.arange(positions.shape[1], dtype=np.uint64))

@@ -105,7 +105,7 @@ def _joined(
 
 
 def _is_reworded(corpus: Corpus, tokens: Tokens, rows: np.ndarray) -> np.ndarray:
-    """(types, places): a noun for a verb, or the reverse. Translators do that, but a gloss must not."""
+    """(types, places): a noun for a verb, or the reverse. A gloss must not reword like that."""
     morphology = corpus.translator.morphology or NO_MORPHOLOGY
     pos = np.array([token.pos for token in tokens.types(range(len(rows)))])[:, None]
     is_noun, is_verb = (

@@ -38,7 +38,7 @@ def fit_morphology(translator: Translator, nlp: Language) -> Morphology | None:
 
 
 def _smoothed(known: np.ndarray, translator: Translator) -> np.ndarray:
-    """A word alone gets one reading, and often a wrong one. Its vector and ending tell the others."""
+    """A word alone gets one reading, and often a wrong one. Its vector and ending tell more."""
     vocab, n = translator.vocab, len(known)
     rows = np.arange(min(GUESSED, len(vocab.keys)))
     x = translator.vectors(rows)

@@ -64,8 +64,8 @@ class Rnn:
         return after
 
     def search(self, rows: np.ndarray, priors: np.ndarray, sizes: list[int]) -> np.ndarray:
-        """(tokens, depth): half of each token's share goes to its choice on the sentence's best path,
-        and half by a softmax given that path so far.
+        """(tokens, depth): half of a token's share goes to its choice on the sentence's best
+        path, and half by a softmax given that path so far.
 
         The tokens come a step at a time, and at step t the first `sizes[t]` sentences have one.
         """
