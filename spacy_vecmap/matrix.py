@@ -194,7 +194,7 @@ class TranslationMatrix:
         """
         from spacy_vecmap.training.fit import fit
 
-        source, target = self._source.space(), self._target_space()
+        source, target = self._source.space(thorough=True), self._target_space()
         given = None if word_pairs is None else match(word_pairs, source, target, self.encoding)
         translator = fit(source, target, given, self.settings)
         self._fitted = self._current = Binding(translator, source, target)
@@ -479,7 +479,7 @@ class TranslationMatrix:
 
     def _target_space(self) -> Space:
         if self._target:
-            return self._target.space()
+            return self._target.space(thorough=True)
         if self._unread_target is None:
             raise ValueError(
                 "A saved map keeps the target's candidates but not its raw vectors, which this "

@@ -141,7 +141,7 @@ def test_slips_are_known_by_the_way_that_they_all_lie():
         *names,
         names[-2].lower(),
         names[-1].lower(),
-        *range(12_000),
+        *rng.permutation(12_000).tolist(),  # keys in order would be taken for a sorted table
         *map(str.lower, names[:-2]),
     ]
     space = as_space((keys, np.vstack([nouns, lower[-2:], filler, lower[:-2]])))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import spacy
-from planted import accuracy, firsts, keyed, plant
+from planted import accuracy, firsts, keyed, pipeline, plant
 
 from spacy_vecmap import TranslationMatrix
 
@@ -127,3 +127,31 @@ def test_a_component_sourced_into_a_pipeline_without_vectors_is_not_saved(saved_
         nlp.vocab.strings.add(word)
     nlp.to_disk(tmp_path / "out")
     assert firsts(spacy.load(tmp_path / "out")("dog")) == ["Hund"]
+
+
+def test_training_reads_a_mapping_again(world):
+    source = dict(zip(world.words, world.x, strict=True))
+    matrix = TranslationMatrix(source, world.target, world.train)
+    source["dog"] = world.x[2]
+    matrix.train(world.train)
+    assert matrix.translate("dog", 1) == {"dog": ["Katze"]}
+
+
+def test_set_vector_reaches_phrases_and_can_make_a_word_unknown(world):
+    nlp = pipeline(world.words, world.x)
+    nlp.add_pipe("vecmap").fit(world.target, world.pairs[6:])
+    assert firsts(nlp("dog ice cream")) == ["Hund", "Eis", "Eis"]
+    nlp.vocab.set_vector("ice_cream", world.x[2])
+    nlp.vocab.set_vector("dog", 0 * world.x[0])
+    assert firsts(nlp("dog ice cream")) == [None, "Katze", "Katze"]
+
+
+def test_settings_changed_as_attributes_are_saved(saved_nlp, tmp_path):
+    nlp = spacy.load(saved_nlp)
+    nlp.get_pipe("vecmap").topn = 2
+    nlp.to_disk(tmp_path)
+    for config, topn in (({}, 2), ({"components.vecmap.topn": 3}, 3)):
+        assert len(spacy.load(tmp_path, config=config)("dog")[0]._.translations) == topn
+    nlp.get_pipe("vecmap").base_forms = True
+    with pytest.raises(ValueError, match="lemmas"):
+        nlp.to_bytes()

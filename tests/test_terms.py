@@ -13,7 +13,7 @@ from planted import firsts, pipeline
 from spacy.tokens import Doc, DocBin
 from test_doc_life import TRIPS
 
-from spacy_vecmap import gloss
+from spacy_vecmap import gloss, load_sample
 
 GLOSSARY = [
     ("English", "German"),
@@ -182,3 +182,60 @@ def test_terms_through_the_command(command, world, saved_nlp, workbook, tmp_path
     for options in (["--terms", workbook], []):  # a refit keeps them
         command("fit", "source", "target.vec", "--pairs", "pairs.tsv", "--output", "map", *options)
         assert spacy.load("map")(TEXT)._.translation == EXPECTED
+
+
+def test_a_phrase_stays_in_place_when_other_tokens_are_merged(fresh):
+    doc = fresh("the dog sees ice cream")
+    with doc.retokenize() as retokenizer:
+        retokenizer.merge(doc[:2])
+    for copy in (doc.copy(), Doc(doc.vocab).from_bytes(doc.to_bytes()), doc):
+        assert [span.text for span in copy.spans["translations"]] == ["ice cream"]
+
+
+@given(st.lists(st.booleans(), min_size=3, max_size=3), st.integers(0, 2))
+@settings(max_examples=24)
+def test_other_terms_do_not_hide_a_mix_of_spellings_and_lemmas(nlp, by_lemma, before):
+    words, lemmas = ["aas", "bbs", "ccs"], ["aa", "bb", "cc"]
+    term = " ".join(np.where(by_lemma, lemmas, words))
+    terms = {f"{word} other": "nein" for word in words + lemmas} | {term: "ja"}
+    (pipe := nlp.get_pipe("vecmap")).add_terms(terms)
+    doc = nlp(Doc(nlp.vocab, ["ccs"] * before + words, lemmas=["cc"] * before + lemmas))
+    pipe.remove_terms(terms)
+    assert firsts(doc)[before:] == ["ja"] * 3
+
+
+def test_a_term_that_ends_a_sentence_in_one_letter(fresh):
+    fresh.get_pipe("vecmap").add_terms({"Plan B": "Notlösung"})
+    assert fresh("the Plan B.")._.translation == "der Notlösung"
+
+
+def test_a_verb_in_two_pieces_survives_json(fresh):
+    fresh.get_pipe("vecmap").add_terms({"gave up": "aufgeben"})
+    doc = fresh(
+        Doc(fresh.vocab, ["gave", "dog", "up"], heads=[0, 0, 0], deps=["ROOT", "dobj", "prt"])
+    )
+    copy = Doc(fresh.vocab).from_json(doc.to_json(["translations", "translation"]))
+    assert copy._.translation == "aufgeben Hund"
+
+
+def test_a_glossary_is_read_alike_before_a_fit(world, workbook):
+    pipe = pipeline(world.words, world.x).add_pipe("vecmap")
+    pipe.add_terms(pipe.terms)
+    pipe.add_terms(workbook)
+    assert pipe.terms["purchase order"] == ["Bestellung", "Auftrag"]
+
+
+def test_entries_without_vectors_come_first_in_text(sample):
+    nlp = load_sample().nlp
+    pairs = [*sample.pairs, ("frobnicator", "Gerät"), ("violin", "Fiedel"), ("horse", "Zosse")]
+    nlp.add_pipe("vecmap").fit(sample.german, pairs, method="whitened")
+    found = nlp("frobnicator violin horse")._.translations
+    assert [(c[0].word, c[0].score > 0.8) for c in found] == [(b, True) for _, b in pairs[-3:]]
+
+
+def test_a_refit_does_not_give_terms_to_another_language(command, world, workbook, tmp_path):
+    source, output = tmp_path / "en", ("--output", tmp_path / "map")
+    for language in ("en", "de", "es"):
+        pipeline(world.words, world.x, language=language).to_disk(tmp_path / language)
+    command("fit", source, tmp_path / "de", "--terms", workbook, *output)
+    assert "terms in de" in command("fit", source, tmp_path / "es", *output, fails=True)

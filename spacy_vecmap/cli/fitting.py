@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from spacy_vecmap.cli.messages import note
 from spacy_vecmap.inputs.dictionary import read_pairs
 from spacy_vecmap.inputs.text_files import read_texts
 from spacy_vecmap.matrix import TranslationMatrix
@@ -52,17 +53,31 @@ def fit_and_save(
         config["context"] = "rnn"
     elif config.get("context") == "rnn":  # it was trained for the earlier map
         del config["context"]
-    earlier = (Path(folder, name) for folder in (output, nlp.path or output))
-    kept = next((read_folder(path).get("terms") for path in earlier if is_saved_map(path)), None)
+    folders = (Path(folder, name) for folder in (output, nlp.path or output))
+    earlier = next((read_folder(path) for path in folders if is_saved_map(path)), {})
     if name in nlp.component_names:
         pipe: Any = nlp.replace_pipe(name, "vecmap", config=config)
     else:
         pipe = nlp.add_pipe("vecmap", name, config=config)
     check_pipeline_output(output, nlp, name)
     report = pipe.fit(target, pairs, **settings)
-    for given in filter(None, (kept, terms)):  # a refit keeps the earlier terms
+    for given in filter(None, (_kept_terms(earlier, pipe.matrix), terms)):
         pipe.add_terms(given, encoding=settings["encoding"])
     if texts:
         pipe.fit_context(sentences)
     save_pipeline(nlp, output, name)
     return report
+
+
+def _kept_terms(earlier: dict[str, Any], matrix: TranslationMatrix) -> list[Any]:
+    """A refit keeps the earlier terms, so it must not change their language."""
+    terms, language = earlier.get("terms", []), matrix.translator.vocab.language
+    before = earlier.get("translator", {}).get("vocab", {}).get("language")
+    if terms and before and language and before != language:
+        raise ValueError(
+            f"The earlier pipeline has terms in {before}, and this target is in {language}: choose "
+            "another output, or add this target with --prefix."
+        )
+    if terms:
+        note(f"Kept the earlier pipeline's {len(terms):,} terms.")
+    return terms

@@ -58,7 +58,7 @@ class Job:
         """A hash of all that decides the annotations."""
         digest = hashlib.sha256(f"{self.version} {version('spacy-vecmap')}".encode())
         for _, content in self.terms:
-            digest.update(hashlib.sha256(content).digest())
+            digest.update(hashlib.sha256(content).digest() + str(self.encoding).encode())
         return digest.hexdigest()
 
     def __call__(self, shard: Shard) -> bytes:

@@ -38,9 +38,14 @@ class LiveSide:
         self.side, self.options, self._stamp = side, options, _stamp(side)
         self._space = as_space(side, **options) if space is None else space
 
-    def space(self) -> Space:
+    def space(self, thorough: bool = False) -> Space:
+        """A mapping's vectors were copied, and only a thorough look finds that one has changed."""
         table, count = stamp = _stamp(self.side)
-        if table is not self._stamp[0] or count != self._stamp[1]:
+        if (
+            (thorough and isinstance(self.side, Mapping))
+            or table is not self._stamp[0]
+            or count != self._stamp[1]
+        ):
             self._space, self._stamp = as_space(self.side, **self.options), stamp
         return self._space
 

@@ -148,9 +148,8 @@ class Space:
         parts = word.split()
         if parts != [word]:
             return self._find_phrase(parts)
-        position = self.lexicon.find(normal_form(word, self.origin.language))
-        if position is not None:
-            return self.at(position)
+        if found := self._listed(normal_form(word, self.origin.language)):
+            return found
         return self._composed(word, self.subwords([word])[0]) if self.subwords else None
 
     def _listed(self, form: Key) -> Word | None:
@@ -158,6 +157,8 @@ class Space:
         if position is None:
             return None
         word = self.at(position)
+        if not 0 < np.abs(word.vector).max() < np.inf:  # its owner has overwritten it since
+            return None
         if self.subwords and self.subwords.kind == "floret" and word.typed != form:
             # Its words come from a list. Each spelling has a vector of its own, listed or not.
             return Word(form, form, self.subwords([str(form)])[0], word.rank)

@@ -16,7 +16,7 @@ from spacy_vecmap.inputs.space import Space, Word
 from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation, label
 from spacy_vecmap.model.morphology import Morphology
 from spacy_vecmap.model.report import FitReport
-from spacy_vecmap.model.reranker import Reranker
+from spacy_vecmap.model.reranker import GEOMETRY_WEIGHT, Reranker
 from spacy_vecmap.model.retrieval import SHORTLIST, Retriever
 from spacy_vecmap.model.settings import Settings
 from spacy_vecmap.model.variants import Variants
@@ -26,6 +26,7 @@ from spacy_vecmap.model.vocabulary import (
     TargetVocab,
 )
 from spacy_vecmap.numerics.index import Index
+from spacy_vecmap.numerics.network import softmax
 from spacy_vecmap.numerics.search import QUERIES_PER_BLOCK, Neighbours
 from spacy_vecmap.numerics.threads import thread_map
 
@@ -121,6 +122,10 @@ class Translator:
     @property
     def lexicons(self) -> tuple[Lexicon, Lexicon]:
         return self.source.lexicon, self.vocab.lexicon
+
+    def as_chances(self, scores: np.ndarray) -> np.ndarray:
+        """(n, k) scores as probabilities, which those of a geometric retrieval are not."""
+        return scores if self.reranker else softmax(GEOMETRY_WEIGHT * scores)
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         """These candidates in the shared space."""

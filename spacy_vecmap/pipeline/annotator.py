@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from spacy.tokens import Doc, Token
 
+from spacy_vecmap.inputs.fingerprint import checksum
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.space import token_forms
 from spacy_vecmap.model.settings import check_choice, check_positive
@@ -15,14 +16,13 @@ from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.pipeline.context import DEPTH, ContextName, Passage, in_context
 from spacy_vecmap.pipeline.phrases import Phrases
 from spacy_vecmap.pipeline.ranker import default_networks
-from spacy_vecmap.pipeline.reader import Reader
+from spacy_vecmap.pipeline.reader import LISTED_CHANCE, Reader
 from spacy_vecmap.pipeline.record import Record, as_characters, make_record
 from spacy_vecmap.pipeline.rnn.search import RNN_DEPTH, Rnn
 from spacy_vecmap.pipeline.terms import Terms
 from spacy_vecmap.pipeline.tokens import Tokens
 
 PHRASE_KEYS = 200_000  # frequent keys among which ice_cream counts as a phrase
-PHRASE_CHANCE = 0.9  # that a listed phrase is meant, where its words stand together
 BASE_FORM_DEPTH = 20  # inflections, so that they still make several lemmas
 
 
@@ -55,7 +55,7 @@ class Annotator:
         self._phrase_keys = dict(_phrase_keys(translator))
         self._phrases = Phrases(terms.tokenizer)
         self._phrases.add(self._phrase_keys, min_words=2)
-        self._phrase_answers: dict[str, tuple[list[Key], list[float]]] = {}
+        self._phrase_answers: dict[tuple[str, int], tuple[list[Key], list[float]]] = {}
 
     def records(self, docs: Sequence[Doc], component: str) -> list[Record]:
         tokens, topn = Tokens.of(docs), self.options.topn
@@ -143,13 +143,19 @@ class Annotator:
 
     def _phrase(self, phrase: str) -> tuple[list[Key], list[float]]:
         """Its entries share a fixed chance. With none, it scores as its key does in the class."""
-        if phrase not in self._phrase_answers:
-            (answer,) = self.translator.answers([self._phrase_keys[phrase]], self.options.topn)
+        key = self._phrase_keys[phrase]
+        word = self.translator.source.find(key)
+        known_as = phrase, checksum(word.vector) if word else 0
+        if known_as not in self._phrase_answers:
+            (answer,) = self.translator.answers([key], self.options.topn)
+            chances = self.translator.as_chances(np.array([answer.scores or [0.0]]))[0]
             if entries := sum(answer.is_entry):
-                scores = [round(score * PHRASE_CHANCE / entries, 4) for score in answer.scores]
-                answer = answer._replace(scores=scores).picked(list(range(entries)))
-            self._phrase_answers[phrase] = answer.cut(self.options.topn, self.options.min_score)[:2]
-        return self._phrase_answers[phrase]
+                chances = chances[:entries] * LISTED_CHANCE / entries
+            shown = (
+                chances[chances >= self.options.min_score][: self.options.topn].round(4).tolist()
+            )
+            self._phrase_answers[known_as] = answer.words[: len(shown)], shown
+        return self._phrase_answers[known_as]
 
     def mapped_vector(self, tokens: Sequence[Token]) -> np.ndarray:
         """The mean of the tokens' mapped vectors, as spaCy pools its own."""

@@ -1,5 +1,6 @@
 """The component's model: a matrix's, over the pipeline's own vectors."""
 
+import warnings
 from dataclasses import replace
 
 from spacy_vecmap.inputs.sides import LiveSide
@@ -21,6 +22,10 @@ class BoundMap:
     @property
     def translator(self) -> Translator:
         if self.matrix.translator.retriever is not self._translator.retriever:
+            if self.rnn:
+                warnings.warn(
+                    "The map or its candidates changed: call fit_context again.", stacklevel=1
+                )
             self._translator, self.rnn = self._bind(), None
         elif (source := self._source.space()) is not self._translator.source:
             self._translator = self._translator.bound_to(source)

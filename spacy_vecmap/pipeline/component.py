@@ -1,8 +1,9 @@
 """The `vecmap` pipeline component."""
 
 import multiprocessing
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from spacy.util import minibatch, raise_error
 from spacy.vocab import Vocab
 
 from spacy_vecmap.inputs.dictionary import WordPairs, read_pairs
-from spacy_vecmap.inputs.lexicon import Key
+from spacy_vecmap.inputs.lexicon import Key, Lexicon
 from spacy_vecmap.inputs.sides import LiveSide, Side, WordList, read_word_list
 from spacy_vecmap.inputs.spacy_tables import from_vocab, load_tagger
 from spacy_vecmap.matrix import RandomState, TranslationMatrix
@@ -79,7 +80,7 @@ class VecMap:
             context,
             base_forms,
         )
-        self._options()
+        self._configured = self._options()
         self._meta = nlp.meta
         self._map: BoundMap | None = None
         self._terms = Terms(nlp.tokenizer)
@@ -108,7 +109,7 @@ class VecMap:
     def add_terms(self, terms: WordPairs, *, encoding: str | None = None) -> None:
         """Add terms that always win, with a score of 1. They need no vector and no new fit.
 
-        A term may have several words. It matches in any case and, by lemma, in any inflection,
+        A term may have several words. It matches in any case and, by lemma, when inflected,
         except that an acronym such as IT matches only in capitals. The longest match wins.
 
         Parameters
@@ -124,7 +125,9 @@ class VecMap:
         >>> nlp("Purchase order")._.translation
         'Bestellung'
         """
-        lexicons = self._map.translator.lexicons if self._map else None
+        if isinstance(terms, list | tuple | Mapping) and not terms:
+            return
+        lexicons = self._map.translator.lexicons if self._map else (Lexicon([]), Lexicon([]))
         self._terms.add(read_pairs(terms, encoding, lexicons)[0])
 
     def remove_terms(self, terms: str | Iterable[str]) -> None:
@@ -330,6 +333,7 @@ encoding
         return LiveSide(self.vocab, from_vocab(self.vocab, order, self._meta), word_list=order)
 
     def _adopt(self, bound: BoundMap) -> None:
+        self._check_lemmas(bound)
         self._map = bound
         if self.context != "rnn" or bound.rnn:
             self._ready()
@@ -341,6 +345,10 @@ encoding
                 f"its matrix, or give [initialize.components.{self.name}] a target."
             )
         return self._map
+
+    def _check_lemmas(self, bound: BoundMap) -> None:
+        if self.base_forms and (bound.translator.morphology or NO_MORPHOLOGY).lemmas is None:
+            raise no_lemmas()
 
     def _options(self) -> Options:
         return Options(self.topn, self.min_score, self.context, self.base_forms)
@@ -356,19 +364,28 @@ encoding
                 "The rnn context has not been trained: call pipe.fit_context(texts) with "
                 "sentences in the target language, or choose another context."
             )
-        if self.base_forms and (translator.morphology or NO_MORPHOLOGY).lemmas is None:
-            raise no_lemmas()
+        self._check_lemmas(bound)
         self._annotator = Annotator(translator, options, rnn, self._terms)
         extensions.register(self.prefix)
         extensions.attach(self.vocab, self.prefix, self._annotator)
         return self._annotator
 
     def _state(self, with_answers: bool = True) -> schema.State:
-        state = self._map.dump(with_answers) if self._map else {}
-        return state | {"terms": self._terms.pairs()}
+        """A setting that was changed as an attribute is saved with the value in the config."""
+        state, configured, now = {}, asdict(self._configured), asdict(self._options())
+        if self._map:
+            self._check_lemmas(self._map)
+            state = self._map.dump(with_answers)
+        changed = {
+            name: [configured[name], now[name]] for name in now if now[name] != configured[name]
+        }
+        return state | {"terms": self._terms.pairs(), "changed": changed}
 
     def _restore(self, state: schema.State) -> "VecMap":
         self._terms, self._annotator = Terms(self._terms.tokenizer, state.get("terms", ())), None
+        for name, (configured, value) in state.get("changed", {}).items():
+            if getattr(self, name) == configured:  # or else the config has been overridden
+                setattr(self, name, value)
         if "translator" in state:
             self._adopt(BoundMap.load(state, self._read_source(state.get("source_words"))))
         return self

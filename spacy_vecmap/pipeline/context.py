@@ -14,11 +14,10 @@ from spacy_vecmap.model.morphology import NO_MORPHOLOGY, TAGS, columns_of
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.model.vocabulary import NO_ROW
 from spacy_vecmap.numerics.network import EXCLUDED, softmax
-from spacy_vecmap.pipeline.ranker import NamedNetwork
+from spacy_vecmap.pipeline.ranker import Columns, NamedNetwork
 from spacy_vecmap.pipeline.tokens import Tokens
 
 ContextName = Literal["none", "cbow", "skipgram", "rnn"]
-Columns = dict[str, np.ndarray]
 
 DEPTH = 8  # candidates that context rescores; the answer is seldom further down
 NEAR, SKIPGRAM_WINDOW, FAR = 2, 4, 12  # words a side, within the sentence

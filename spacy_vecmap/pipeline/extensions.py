@@ -32,7 +32,7 @@ _alive: WeakSet[Annotator] = WeakSet()
 def register(prefix: str) -> None:
     accessors: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
         "translations": (translations, _set_translations),
-        "translation": (translation, _confirm_translation),
+        "translation": (translation, _set_translation),
         "mapped_vector": (mapped_vector, _refuse),
     }
     for owner in (Token, Span, Doc):
@@ -162,16 +162,18 @@ def _set_translations(target: Token | Span | Doc, value: Any, prefix: str) -> No
         doc.user_data[key_of(name)] = make_record(offsets, list(range(len(doc))), entries)
     elif isinstance(target, Token) and isinstance(value, dict) and "entries" in value:
         current = doc.user_data.setdefault(key_of(name), value)
-        if current.setdefault("map", value.get("map")) != value.get("map"):
+        if value["offsets"] == current["offsets"] and "map" not in current:
+            doc.user_data[key_of(name)] = value  # it is the whole Doc's, and knows more
+        elif current.setdefault("map", value.get("map")) != value.get("map"):
             current["map"] = "several"
     else:
         _refuse(target, value, prefix)
 
 
-def _confirm_translation(target: Token | Span | Doc, value: Any, prefix: str) -> None:
-    """`Doc.from_json` sets it too, perhaps before the candidates from which it follows."""
-    is_annotated = bool(records_of(target.doc, prefix + "translations"))
-    if not isinstance(target, Doc) or (is_annotated and value != translation(target, prefix)):
+def _set_translation(target: Token | Span | Doc, value: Any, prefix: str) -> None:
+    """`Doc.from_json` sets it too, before the records from which it follows."""
+    records = records_of(target.doc, prefix + "translations")
+    if not isinstance(target, Doc) or any("map" in record for _, record in records):
         _refuse(target, value, prefix)
 
 

@@ -10,10 +10,10 @@ from rapidfuzz.distance import Levenshtein
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.model.morphology import FEATURES, TAGS, columns_of, tag_array
 from spacy_vecmap.model.vocabulary import ALPHABETIC, CAPITAL, NO_ROW
-from spacy_vecmap.pipeline.pool import Pool, Pooler, is_latin
+from spacy_vecmap.pipeline.pool import GUESSES, Pool, Pooler, is_latin
+from spacy_vecmap.pipeline.ranker import Columns
 from spacy_vecmap.pipeline.tokens import Position
 
-Columns = dict[str, np.ndarray]
 ENTITIES = {
     "person": "PER PERSON PRS PS persName",
     "place": "LOC GPE GPE_LOC GPE_ORG LC placeName geogName",
@@ -64,7 +64,7 @@ class Describer:
         is_entry = evidence["entry"] > 0
         return {
             **evidence,
-            **{f"log_{name}": np.log(evidence[name] + 1e-4) for name in list(evidence)[:4]},
+            **{f"log_{name}": np.log(evidence[name] + 1e-4) for name in GUESSES},
             "is_entry": is_entry,
             "is_recased": evidence["entry_recased"] > 0,
             "is_entry_of_variant": evidence["entry_of_variant"] > 0,

@@ -28,6 +28,10 @@ class Mention(NamedTuple):
 
 def spelling(text: str) -> int:
     """The hash by which a word of a phrase is matched, whatever its case."""
+    if (
+        len(text) == 2 and text[0].isalpha()
+    ):  # a tokenizer takes the end of `Plan B.` for an initial
+        text = text.removesuffix(".")
     return get_string_id(fold(text).translate(APOSTROPHES))
 
 
@@ -73,22 +77,10 @@ class Phrases:
         """Every mention, the longest first. `texts` and `readings` are those of the types."""
         if not self._phrases:
             return []
-        spelt, lemmas = readings["spelling"], readings["lemma"]
-        as_spelt, as_lemma = (self._is_word(column) for column in (spelt, lemmas))
-        views = [np.where(as_spelt, spelt, lemmas), np.where(as_lemma, lemmas, spelt)]
-        # A line may break inside a phrase. Of other tokens, only one after a likely word matters.
-        kept = np.flatnonzero(
-            np.array([not t.isspace() or "\n\n" in t for t in texts])[tokens.slots]
-        )
-        is_likely = (as_spelt | as_lemma)[tokens.slots[kept]]
-        kept = kept[is_likely | np.roll(is_likely, 1)]
         found: dict[tuple[int, ...], str] = {}
-        for view in views[: 1 + (views[0] != views[1]).any()]:
-            hashes = view[tokens.slots]
-            for places, pattern in (
-                *self._in_a_row(hashes, kept, tokens),
-                *_with_particles(hashes, tokens),
-            ):
+        for hashes, kept in self._views(tokens, texts, readings):
+            matches = *self._in_a_row(hashes, kept, tokens), *_with_particles(hashes, tokens)
+            for places, pattern in matches:
                 if places not in found and (phrases := self._phrases.get(pattern)):
                     words = [texts[slot] for slot in tokens.slots[list(places)].tolist()]
                     if phrase := _best_fit(phrases, words):
@@ -103,6 +95,34 @@ class Phrases:
                 }
         order = sorted(found, key=lambda places: (-len(places), places))
         return [Mention(list(places), found[places]) for places in order]
+
+    def _views(
+        self, tokens: Tokens, texts: list[str], readings: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """A hash for each token, and the places worth matching, for each way to read the batch.
+
+        If phrases have both a token's spelling and its lemma, it can be read either way. The views
+        go through every choice for any three such tokens in a row, spellings first.
+        """
+        spelt, lemmas = (readings[name][tokens.slots] for name in ("spelling", "lemma"))
+        as_spelt, as_lemma = (
+            self._is_word(readings[n])[tokens.slots] for n in ("spelling", "lemma")
+        )
+        is_visible = np.array([not text.isspace() or "\n\n" in text for text in texts])
+        places = np.flatnonzero(is_visible[tokens.slots])  # a line may break inside a phrase
+        is_likely, is_either = (
+            (as_spelt | as_lemma)[places],
+            as_spelt & as_lemma & (spelt != lemmas),
+        )
+        runs = np.cumsum(~np.roll(is_likely, 1))  # each ends with a token that no phrase has
+        earlier = np.cumsum(is_either[places]) - is_either[places]
+        turn = np.zeros(len(spelt), int)
+        turn[places] = (earlier - earlier[np.searchsorted(runs, runs)]) % 3
+        choices = np.bincount(runs, is_either[places])[runs]
+        for view in range(2 ** int(min(choices.max(initial=0), 3))):
+            by_lemma = ~as_spelt | (is_either & (view >> turn & 1 == 1))
+            is_kept = (is_likely | np.roll(is_likely, 1)) & (choices >= view.bit_length())
+            yield np.where(by_lemma, lemmas, spelt), places[is_kept]
 
     def _is_word(self, hashes: np.ndarray) -> np.ndarray:
         return self._words[np.searchsorted(self._words, hashes, "right") - 1] == hashes

@@ -12,30 +12,27 @@ from spacy_vecmap.inputs.compounds import parts_of
 from spacy_vecmap.inputs.lexicon import Key, fold
 from spacy_vecmap.inputs.space import Word
 from spacy_vecmap.model.morphology import NO_MORPHOLOGY
-from spacy_vecmap.model.reranker import GEOMETRY_WEIGHT
 from spacy_vecmap.model.sounds import SoundIndex
 from spacy_vecmap.model.translator import STORED_DEPTH, STORED_WORDS, Translator
 from spacy_vecmap.model.vocabulary import JUNK, NO_ROW, SYMBOL, Spellings
-from spacy_vecmap.numerics.network import softmax
 from spacy_vecmap.pipeline.tokens import TokenType
 
 INFLECTIONS = 6  # the commonest forms of a likely candidate's lemma, which join the pool
 RELATIVES = 2  # of a verb, whose own vector is often a noun's
 MAX_ENTRIES = 24  # of one word; a published dictionary may list hundreds
-SOURCES = (
+GUESSES = (
     "guess",  # the word's own candidates, with their scores
     "lemma_guess",
     "lower_guess",  # those of the word in lower case, where that has a vector of its own
     "relative_guess",  # those of words that begin alike: issued for issue
+)
+ENTRIES = (
     "entry",  # the user's dictionary: 1 over the entry's place in it
     "entry_of_variant",  # of the word in another case: us for US
     "entry_recased",  # an entry's answer with a capital: Leben for leben
     "lemma_entry",
-    "inflection",
-    "sounds_alike",
-    "copy",
-    "none",  # stands for "none of these"
 )
+SOURCES = (*GUESSES, *ENTRIES, "inflection", "sounds_alike", "copy", "none")
 
 Words = tuple[Word | None, Word | None, Word | None]
 """A token's word, then its lemma and its lower-case form where those are other words. For an
@@ -87,9 +84,7 @@ class Pooler:
             for t, own in zip(types, words, strict=True)
         ]
         found = self.translator.guesses([word for line in asked for word in line], self.depth)
-        scores = (
-            found.scores if self.translator.reranker else softmax(GEOMETRY_WEIGHT * found.scores)
-        )
+        scores = self.translator.as_chances(found.scores)
         rows, scores = (a.reshape(len(words), 3 + RELATIVES, -1) for a in (found.rows, scores))
         for block in (slice(start, start + size) for start in range(0, len(types), size)):
             guesses = list(self._guesses(rows[block], scores[block]))
@@ -219,7 +214,7 @@ class Pooler:
 
     def _guesses(self, rows: np.ndarray, scores: np.ndarray) -> Iterator[Offer]:
         for i, depth in enumerate((None, 6, 6, *[3] * RELATIVES)):
-            name, (owners, places) = SOURCES[min(i, 3)], np.nonzero(rows[:, i, :depth] != NO_ROW)
+            name, (owners, places) = GUESSES[min(i, 3)], np.nonzero(rows[:, i, :depth] != NO_ROW)
             numbers = self.translator.vocab.canonical[rows[owners, i, places]]
             yield name, owners, numbers, scores[owners, i, places] + 1e-7
 
@@ -228,7 +223,7 @@ class Pooler:
     ) -> tuple[list[Offer], dict[str, np.ndarray]]:
         """The dictionary's offers, and the pairs behind them."""
         dictionary, variants = self.translator.dictionary, self.translator.variants
-        found: dict[str, list[tuple[int, int, int, int]]] = {name: [] for name in SOURCES[4:8]}
+        found: dict[str, list[tuple[int, int, int, int]]] = {name: [] for name in ENTRIES}
         for owner, (token, (word, lemma, _)) in enumerate(zip(types, words, strict=True)):
             if self.translator.reranker is None:
                 break

@@ -12,7 +12,7 @@ from spacy_vecmap.numerics.network import Network
 WEIGHTS = Path(__file__).with_name("weights.npz")
 """Made by scripts/make_weights.py. The NOTICE beside it credits their data."""
 
-Columns = Mapping[str, np.ndarray]
+Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)

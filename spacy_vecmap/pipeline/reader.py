@@ -22,6 +22,7 @@ from spacy_vecmap.pipeline.tokens import Tokens, TokenType
 
 CACHED_TYPES = 100_000  # about 150 MB
 TYPES_PER_BLOCK = 1024  # so that their features stay in the processor's cache
+LISTED_CHANCE = 0.9  # that one of its entries is meant, where the dictionary is all that is known
 TOPIC_WIDTH = 96  # the strongest dimensions of the shared space, in which context is compared
 
 
@@ -179,9 +180,13 @@ class Reader:
         )
         chances = softmax(np.where(lists >= 0, logits[lists], EXCLUDED))[lists >= 0]
         evidence, is_entry = pool.evidence, described.candidates["is_entry"]
+        entries = pool.each(np.add, is_entry.astype(int))
+        # The network cannot judge an entry whose word or answer has no vector.
+        is_blind = is_entry & ((pool.rows == NO_ROW) | ~described.types["has_vector"][pool.owners])
+        listed = is_blind * LISTED_CHANCE / np.maximum(entries, 1)
+        chances = listed + chances * (1 - pool.each(np.add, listed))
         if not self.describer.is_language:
             # Nothing about such a token says more than its key does, so it scores as in the class.
-            entries = pool.each(np.add, is_entry.astype(int))
             rest = np.minimum(evidence["guess"], np.where(entries, 0.001, 1))
             is_bare = (described.types["has_vector"] > 0) & ~described.types["tagged"]
             plain = np.where(is_entry, 1 / np.maximum(entries, 1), rest)

@@ -21,6 +21,7 @@ import numpy as np
 from spacy.tokens import Doc, Token
 
 from spacy_vecmap.model.translator import Candidate
+from spacy_vecmap.pipeline.spans import PhraseSpans
 
 Record = dict[str, Any]
 ZERO = ord("0")
@@ -74,7 +75,8 @@ def store(doc: Doc, name: str, record: Record) -> None:
         ]:
             del doc.user_data[key]
     doc.user_data[key_of(name)] = record
-    doc.spans[name] = [doc[start:end] for start, end in _phrases(record)]
+    spans = [doc[start:end] for start, end in _phrases(record)]
+    doc.spans[name] = PhraseSpans(doc, name, spans) if spans else []
 
 
 def _phrases(record: Record) -> list[tuple[int, int]]:

@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.spacy_tables import TAGGING
-from spacy_vecmap.model.morphology import Morphology, columns_of, tag_array
+from spacy_vecmap.model.morphology import NO_MORPHOLOGY, Morphology, columns_of, tag_array
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.model.vocabulary import CAPITAL, ENDING, TargetVocab
 from spacy_vecmap.numerics.solvers import ridge_regression
@@ -18,19 +18,18 @@ TAGGED = 30_000  # candidates, at about five seconds; they answer nearly all of 
 GUESSED = 100_000  # rarer ones seldom compete, and their tags would swell a saved pipeline
 
 
-def fit_morphology(translator: Translator, nlp: Language) -> Morphology | None:
-    """None if the pipeline gives neither tags nor lemmas."""
+def fit_morphology(translator: Translator, nlp: Language) -> Morphology:
     words, analyses, lemmas = list(map(str, translator.vocab.keys[:TAGGED])), [], []
     docs = (Doc(nlp.vocab, [word or " "]) for word in progress(words, "Tagging the candidates"))
     unused = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).factory not in TAGGING]
     if unused == nlp.pipe_names:
-        return None
+        return NO_MORPHOLOGY
     for (token,) in nlp.pipe(docs, disable=unused, batch_size=1000):
         analyses.append((token.pos_, str(token.morph)))
         lemmas.append(token.lemma_)
     known = tag_array(analyses)
     if not known.any() and not any(lemmas):
-        return None
+        return NO_MORPHOLOGY
     tags = _smoothed(known, translator)
     pos = np.pad(tags[:, columns_of("POS")].argmax(axis=1), (0, len(translator.vocab.keys)))
     rows = _lemma_rows(lemmas, pos.tolist(), translator.vocab) if any(lemmas) else None
