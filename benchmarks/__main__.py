@@ -14,6 +14,7 @@ SECTIONS = (
     "words",
     "text",
     "documents",
+    "terms",
     "workflows",
     "speed",
     "interfaces",

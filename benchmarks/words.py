@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import measure, percent, row, table
+from benchmarks.measuring import percent, row, table
 from benchmarks.tasks import CANDIDATES, Gensim, answers_of, keyed_vectors, pairs, precision, space
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.inputs.dictionary import Pair
@@ -49,8 +49,6 @@ def run(data: Path) -> None:
         "Target",
         "P@10",
         "Calibration error",
-        "Fit, s",
-        "Chosen",
     )
     for languages, dictionary, goal in TASKS:
         source, target = map(space, languages.split("-"))
@@ -59,18 +57,10 @@ def run(data: Path) -> None:
             precision(Gensim(source, target, train).translate(list(answers_of(test))), test)
         )
         matrix = TranslationMatrix(source, target)
-        fit, result = measure(lambda m=matrix, t=train: m.train(t)), matrix.evaluate(test)
+        matrix.train(train)
+        result = matrix.evaluate(test)
         scores = percent(result.precision_at[1]), goal, percent(result.precision_at[10])
-        error = f"{result.calibration_error:.3f}"
-        row(
-            languages,
-            dictionary,
-            peer or "cannot",
-            *scores,
-            error,
-            f"{fit.seconds:.1f}",
-            fit.result.method,
-        )
+        row(languages, dictionary, peer or "cannot", *scores, f"{result.calibration_error:.3f}")
         if goal == 65:
             main, main_test = matrix, test
 
@@ -96,13 +86,11 @@ def scrambled(test: list[Pair]) -> None:
     codes = [f"#{code:x}" for code in np.random.default_rng(0).permutation(len(german))]
     names = dict(zip(codes, german.index_to_key, strict=True))
     matrix = TranslationMatrix(space("en"), Space(codes, german.vectors))
-    fit = measure(matrix.train)
+    report = matrix.train()
     found = {
         word: [names[c] for c in codes]
         for word, codes in matrix.translate(answers_of(test), 10).items()
     }
-    table(
-        "No dictionary and scrambled German keys", "Started from", "Found", "P@1", "P@10", "Fit, s"
-    )
+    table("No dictionary and scrambled German keys", "Started from", "Found", "P@1", "P@10")
     scores = (percent(precision(found, test, k)) for k in (1, 10))
-    row(fit.result.started_from, not fit.result.problems, *scores, f"{fit.seconds:.1f}")
+    row(report.started_from, not report.problems, *scores)

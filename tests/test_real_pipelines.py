@@ -1,4 +1,4 @@
-"""Every kind of spaCy table, on the trained pipelines. Run with `pytest -m pipelines`."""
+"""Every kind of spaCy table, and running text, on trained pipelines. Run with `-m pipelines`."""
 
 import json
 import subprocess
@@ -106,3 +106,35 @@ print(json.dumps([doc._.translations for doc in docbin.get_docs(nlp.vocab)]))
 """
     output = subprocess.check_output([sys.executable, "-c", script, tmp_path, *texts], text=True)
     assert output.strip() == json.dumps([doc._.translations for doc in docs])
+
+
+@cache
+def english_to_german():
+    nlp = spacy.load("en_core_web_lg")
+    senses = [("book", "buchen"), ("table", "Tabelle"), ("party", "Party"), ("party", "Partei")]
+    nlp.add_pipe("vecmap").fit("de_core_news_lg", [*senses, *read_pairs(EN_DE)[0]])
+    return nlp
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "right"),
+    [
+        ("I left the book on the table.", "book", "Buch"),
+        ("I left the book on the table.", "table", "Tisch"),
+        ("Please book a room.", "book", "buchen"),
+        ("The party won the election.", "party", "Partei"),
+        ("We danced at the party.", "party", "Party"),
+        ("The US economy is growing.", "US", "US USA"),
+        ("The WHO and the IT department.", "WHO", "WHO"),
+        ("The WHO and the IT department.", "IT", "IT"),
+        ("On Sunday in July.", "Sunday", "Sonntag"),
+        ("On Sunday in July.", "July", "Juli"),
+        ("Please wait.", "Please", "bitte Bitte"),
+        ("The Tenant pays.", "Tenant", "Mieter"),
+        ("She lives in New York.", "New", "New"),
+        ("We pay by cheque.", "cheque", "Scheck"),
+    ],
+)
+def test_the_sentence_picks_the_candidate(text, word, right):
+    (token,) = (token for token in english_to_german()(text) if token.text == word)
+    assert token._.translation in right.split()
