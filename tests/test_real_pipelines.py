@@ -131,6 +131,7 @@ def english_to_german():
         ("On Sunday in July.", "July", "Juli"),
         ("Please wait.", "Please", "bitte Bitte"),
         ("The Tenant pays.", "Tenant", "Mieter"),
+        ("THE TENANT SHALL PAY THE RENT.", "RENT", "Miete"),
         ("She lives in New York.", "New", "New"),
         ("We pay by cheque.", "cheque", "Scheck"),
     ],

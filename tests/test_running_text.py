@@ -46,6 +46,11 @@ def test_a_words_own_vector_comes_before_its_lexemes_norm(world):
     assert np.allclose([token._.mapped_vector for token in doc], expected, atol=1e-5)
 
 
+def test_a_sentence_in_capitals_is_translated(sample):
+    doc = sample.nlp("THE FAMOUS MUSICIAN HAS A HORSE")
+    assert [doc[i]._.translation for i in (2, 5)] == ["Musiker", "Pferd"]
+
+
 def test_names_without_a_tagger(sample):
     assert firsts(sample.nlp("a horse from Zanzibar , and from Sweden"))[3::4] == [
         "Zanzibar",

@@ -13,9 +13,7 @@ from spacy.vocab import Vocab
 
 from spacy_vecmap.inputs.lexicon import fold
 from spacy_vecmap.inputs.space import APOSTROPHES
-from spacy_vecmap.pipeline.tokens import Tokens
-
-ACRONYM = 5  # letters at most; a longer word in capitals is only shouted
+from spacy_vecmap.pipeline.tokens import ACRONYM, Tokens, is_acronym
 
 Pattern = tuple[int, ...]
 
@@ -155,9 +153,7 @@ def _best_fit(phrases: dict[str, list[str]], mention: list[str]) -> str | None:
     for phrase, words in phrases.items():
         is_shouted = phrase.isupper() and max(map(len, words)) > ACRONYM
         pairs = list(zip(words, mention, strict=True))
-        if is_shouted or all(
-            b.startswith(a) for a, b in pairs if a.isupper() and 1 < len(a) <= ACRONYM
-        ):
+        if is_shouted or all(b.startswith(a) for a, b in pairs if is_acronym(a)):
             alike = sum(a[:2] == b[:2] for a, b in pairs) + phrase.islower() / 2
             if alike >= most:
                 best, most = phrase, alike

@@ -15,7 +15,7 @@ from spacy_vecmap.model.morphology import NO_MORPHOLOGY
 from spacy_vecmap.model.sounds import SoundIndex
 from spacy_vecmap.model.translator import STORED_DEPTH, STORED_WORDS, Translator
 from spacy_vecmap.model.vocabulary import JUNK, NO_ROW, SYMBOL, Spellings
-from spacy_vecmap.pipeline.tokens import TokenType
+from spacy_vecmap.pipeline.tokens import Position, TokenType, is_acronym
 
 INFLECTIONS = 6  # the commonest forms of a likely candidate's lemma, which join the pool
 RELATIVES = 2  # of a verb, whose own vector is often a noun's
@@ -171,6 +171,15 @@ class Pooler:
         is_foreign = self.target_is_latin and not is_latin(text) and text[0].isupper()
         return anyascii(text) if is_foreign else text
 
+    def in_usual_case(self, token: TokenType) -> TokenType:
+        """Among capitals, case says nothing, and taggers take nearly every word for a name."""
+        word = self.translator.source.find(token.text.lower(), *token.forms)
+        if word is None or token.is_literal:
+            return token
+        text, nowhere = str(self.translator.variants.usual(word).key), [False] * len(token.position)
+        untagged = token._replace(pos="", morph="", entity="", position=Position(*nowhere))
+        return untagged._replace(text=text, forms=(text,))
+
     def _words(self, token: TokenType) -> Words:
         source, text = self.translator.source, token.text
         word = source.find(*token.forms)
@@ -184,6 +193,9 @@ class Pooler:
         if word is None and not token.is_literal:
             last, first = parts_of(text, source) or (None, None)
             return None, last, first
+        is_name = token.entity or token.pos == "PROPN"
+        if word and is_name and is_acronym(text) and str(word.key).islower():
+            return None, None, word  # US may share its row with us, but that is not its vector
         lower = None if text.islower() else source.find(text.lower())
         lemma, lower = (w if w and word and w.key != word.key else None for w in (lemma, lower))
         return word, lemma, lower

@@ -110,6 +110,10 @@ class Reader:
 
     def _read_new(self, types: Sequence[TokenType]) -> list[tuple[Any, bytes]]:
         readings: list[tuple[Any, bytes]] = []
+        if self.describer.is_language:
+            types = [
+                self.pooler.in_usual_case(t) if t.position.among_capitals else t for t in types
+            ]
         for pool in self.pooler.pools(types, TYPES_PER_BLOCK):
             entries, arrays = self._read_pool(pool)
             readings += zip(entries, arrays.view(f"V{self.dtype.itemsize}").tolist(), strict=True)
@@ -146,7 +150,7 @@ class Reader:
             for groups, lemmas in zip(arrays["groups"], words, strict=True):
                 groups[: len(lemmas)] = list(map(lemmas.index, lemmas))
         arrays["is_shown"] = filled & (arrays["groups"] == places)
-        arrays["spelling"] = spellings = [spelling(token.text) for token in pool.types]
+        arrays["spelling"] = spellings = [spelling(token.written) for token in pool.types]
         arrays["lemma"] = [
             spelling(t.lemma) if t.lemma else own
             for t, own in zip(pool.types, spellings, strict=True)
@@ -156,7 +160,7 @@ class Reader:
             for t, w in zip(pool.types, pool.words, strict=True)
         ]
         return Readings(
-            [(t.text, own, ()) for t, own in zip(pool.types, words, strict=True)], arrays
+            [(t.written, own, ()) for t, own in zip(pool.types, words, strict=True)], arrays
         )
 
     def _as_lemmas(self, words: list[Key], rows: list[int], is_copy: list[bool]) -> list[Key]:

@@ -23,6 +23,7 @@ AROUND = [
     "ENT_IOB",
     "IS_LOWER",
     "IS_TITLE",
+    "IS_UPPER",
     "IS_PUNCT",
     "IS_SPACE",
 ]
@@ -30,6 +31,7 @@ CONTINUING = np.array([get_string_id(mark) for mark in ",;-–)/&、，"], np.ui
 """Punctuation after which a capital still means something."""
 STOPS = np.array([get_string_id(mark) for mark in ".!?。"], np.uint64)
 """What ends a sentence, where no component has said."""
+ACRONYM = 5  # letters at most; a longer word in capitals is only shouted
 PROPN = get_string_id("PROPN")
 PARTICLES = np.array([get_string_id(label) for label in ("prt", "compound:prt", "svp")], np.uint64)
 """The parsers' labels for a verb's particle. The last is for one that can also be its prefix."""
@@ -44,10 +46,14 @@ class Position(NamedTuple):
     before_proper_noun: bool
     after_capital: bool
     before_capital: bool
+    among_capitals: bool
+    """In capitals, in a sentence that has three such words in a row."""
 
 
 class TokenType(NamedTuple):
+    written: str
     text: str
+    """As it is read, which differs from how it is written only among capitals."""
     forms: tuple[Key, ...]
     lemma: str
     pos: str
@@ -138,7 +144,9 @@ def _positions(columns: dict[str, np.ndarray], first: np.ndarray, last: np.ndarr
     proper, inside = columns["POS"] == PROPN, columns["ENT_IOB"] == 1
     capital = (columns["IS_TITLE"] == 1) & ~opens
     around = previous(proper), following(proper), previous(capital), following(capital)
-    positions = np.column_stack([opens, inside | following(inside), *around])
+    upper, sentences = columns["IS_UPPER"] == 1, np.cumsum(first)
+    shouted = upper & np.isin(sentences, sentences[upper & previous(upper) & following(upper)])
+    positions = np.column_stack([opens, inside | following(inside), *around, shouted])
     return positions & ((columns["IS_LOWER"] == 0) & ~is_break)[:, None]
 
 
@@ -148,6 +156,7 @@ def _type_of(token: Token, position: Position, prefix: Token | None) -> TokenTyp
     tags = token.pos_, str(token.morph), token.ent_type_
     return TokenType(
         text,
+        text,
         token_forms(token),
         token.lemma_,
         *tags,
@@ -155,6 +164,10 @@ def _type_of(token: Token, position: Position, prefix: Token | None) -> TokenTyp
         position,
         prefix.lower_ if prefix else "",
     )
+
+
+def is_acronym(text: str) -> bool:
+    return text.isupper() and 1 < len(text) <= ACRONYM
 
 
 def _is_address(token: Token) -> bool:
