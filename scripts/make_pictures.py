@@ -9,7 +9,7 @@ from spacy_vecmap import gloss, load_sample
 from spacy_vecmap.plots import plot_spaces
 
 DOCS = Path(__file__).parents[1] / "docs"
-TEXT = "In 1998, a famous musician from Sweden wrote songs about her childhood."
+TEXT = "The political party lost the election. Her birthday party was fun."
 ENGLISH = "two three four five dog horse cat cow red green blue bread cheese milk"
 GERMAN = "zwei drei vier fünf Hund Pferd Katze Kuh rot grün blau Brot Käse Milch"
 
@@ -23,5 +23,5 @@ with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
     page = browser.new_page(viewport={"width": 960, "height": 185}, device_scale_factor=1.5)
     page.set_content(str(gloss(sample.nlp(TEXT))))
-    page.hover("text=famous")
+    page.hover("text=party")
     page.screenshot(path=DOCS / "gloss.png")

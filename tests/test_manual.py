@@ -106,7 +106,8 @@ def test_examples(name, capfd, monkeypatch):
 
 
 def test_the_demo(command):
-    assert re.search(r"(?s)musician +Musiker.*Sweden +Schweden.*the same", command("demo"))
+    shown = command("demo")
+    assert re.search(r"(?s)party +Partei.*party +Party.*Sweden +Schweden.*the same", shown)
     assert sum(file.stat().st_size for file in FOLDER.iterdir()) < 6_000_000
 
 

@@ -9,7 +9,7 @@ import spacy
 from spacy_vecmap.display.tables import candidate_table
 from spacy_vecmap.inputs.sample import load_sample
 
-TEXT = "The musician wrote 3 famous songs about her childhood in Sweden."
+TEXT = "The political party lost the election. Her birthday party in Sweden was fun."
 
 
 def demo() -> Iterator[str]:
