@@ -16,7 +16,7 @@ from spacy_vecmap.training.data import FOLDS, Fold, gain
 from spacy_vecmap.training.shortlists import LabelledShortlists, Shortlister
 
 HIDDEN_UNITS, HIDDEN_FROM = 16, 500  # with fewer words to learn from, a hidden layer overfits
-PENALTY = 8.0  # on every weight's square; tuned on splits of the training dictionaries
+PENALTY = 16.0  # on every weight's square; tuned on splits of the training dictionaries
 ITERATIONS = 35  # of L-BFGS; held-out accuracy has settled by then
 CAUTIOUS = np.array([[-1.5, 0.5, 0, 0, 0, 0, -2], [-1.5, 0.7, 0, 0, 0, 0, -2]], np.float32)
 """The calibration's weights before any word is seen."""

@@ -36,11 +36,17 @@ def self_trained(
     mutual = self_learn(config.closed_form, data.source, data.target, seeds, bool(folds))
     if len(mutual) < MIN_INDUCED:
         return replace(config, induced=mutual)
-    grown = replace(config, known=seeds if folds else seeds[:0], induced=mutual)
-    shortlister = Shortlister.of(data, grown, grown.solve(data, seed))
-    prior = Ranker.geometric() + _learn_from_mutual(shortlister, seed)
+
+    def trained_on(induced: np.ndarray) -> tuple[Shortlister, Ranker]:
+        grown = replace(config, known=seeds if folds else seeds[:0], induced=induced)
+        shortlister = Shortlister.of(data, grown, grown.solve(data, seed))
+        return shortlister, Ranker.geometric() + _learn_from_induced(shortlister, seed)
+
+    shortlister, prior = trained_on(mutual)
     ranker = learn(prior, shortlister.out_of_fold(folds), seed)
-    return replace(config, induced=pseudo_labels(shortlister, ranker, len(mutual)), prior=prior)
+    induced = pseudo_labels(shortlister, ranker, len(mutual))
+    # Where no known pair has corrected the ranker, its own answers would only harden its mistakes.
+    return replace(config, induced=induced, prior=trained_on(induced)[1] if folds else prior)
 
 
 def pseudo_labels(shortlister: Shortlister, ranker: Ranker, at_least: int = 0) -> np.ndarray:
@@ -57,14 +63,14 @@ def pseudo_labels(shortlister: Shortlister, ranker: Ranker, at_least: int = 0) -
     return pairs[pairs[:, 1] != NO_ROW]
 
 
-def _learn_from_mutual(shortlister: Shortlister, seed: int) -> Ranker:
-    """Geometry chose these pairs, so they can teach only what frequency and spelling add.
+def _learn_from_induced(shortlister: Shortlister, seed: int) -> Ranker:
+    """Geometry found these pairs, so they can teach only what frequency and spelling add.
 
     A weak map draws the shortlists, so that geometry's choice does not always lead them.
     """
     data, config = shortlister.data, shortlister.config
-    mutual = np.random.default_rng(seed).permutation(config.induced)
-    few, others = np.split(mutual, [min(500, len(mutual) // 2)])
+    induced = np.random.default_rng(seed).permutation(config.induced)
+    few, others = np.split(induced, [min(500, len(induced) // 2)])
     weak = config.closed_form(data.source, data.target, few)
     part = shortlister.labelled(data.fold(others[:3000]), weak)
     names = features.FREQUENCY + features.SPELLING + features.SHAPE
