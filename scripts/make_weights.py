@@ -10,7 +10,7 @@ token's own relative place.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -26,6 +26,7 @@ from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.pipeline.ranker import save_networks
+from spacy_vecmap.pipeline.tokens import KINDS
 from spacy_vecmap.pipeline.training import Corpus, train_networks
 from spacy_vecmap.saving import container, schema
 from spacy_vecmap.training.morphology import fit_morphology
@@ -35,6 +36,7 @@ MAPS = """
     de-en-muse es-en-muse fr-en-muse ru-en-muse sv-en-muse ja-en-muse zh-en-muse
     en-de-5k de-en-5k en-ru-5k ru-en-5k en-ru-1k en-de-none de-fr-none es-de-none de-ru-none
 """
+Change = Callable[[Doc, list[str]], tuple[Doc, list[str]]]
 DICTIONARIES = {
     "muse": "muse/{}-{}.train.txt",
     "5k": "xling/{}-{}.train-5k.tsv",
@@ -99,24 +101,33 @@ def without(doc: Doc, *attributes: str) -> Doc:
     return bare.from_array(kept, doc.to_array(kept)) if attributes else bare
 
 
-def recased(
+def respelt(
     nlp: Language, doc: Doc, words: list[str], rng: np.random.Generator
 ) -> tuple[Doc, list[str]]:
-    """News seldom capitalises plain nouns, as contracts do, or has acronyms that spell a word."""
-    short = [w for w in map(str, space(nlp.lang).words(500)) if w.isalpha() and 1 < len(w) < 5]
-    copied = [
-        t.text
-        for t in doc
-        if t.pos_ == "PROPN"
-        and t.text in words
-        and not (t.ent_iob_ == "I" or doc[min(t.i + 1, len(doc) - 1)].ent_iob_ == "I")
-    ]
-    new = {name: rng.choice(short).upper() for name in copied[:1]}
-    texts = [
-        t.text.title() if t.pos_ == "NOUN" and rng.random() < 0.25 else new.get(t.text, t.text)
-        for t in doc
-    ]
+    """Add what news seldom has.
+
+    That is acronyms and surnames that spell a word, capitalised nouns, and new compounds.
+    """
+    common = [w for w in map(str, space(nlp.lang).words(3000)) if w.isalpha() and len(w) > 1]
+    copied = [t for t in doc if t.pos_ == "PROPN" and t.text in words]
+    alone = [t for t in copied if "I" not in (t.ent_iob_, doc[min(t.i + 1, len(doc) - 1)].ent_iob_)]
+    new = {t.text: rng.choice([w for w in common[:500] if len(w) < 5]).upper() for t in alone[:1]}
+    for t in copied:
+        if t.ent_iob_ == "I" and KINDS.get(t.ent_type_) == "person":
+            new[t.text] = common[rng.integers(300, len(common))].title()
+    texts: list[str] = []
+    for t in doc:
+        if t.i and t.pos_ == t.nbor(-1).pos_ == "NOUN" and t.is_lower:
+            texts[-1] += t.text
+        else:
+            is_raised = t.pos_ == "NOUN" and rng.random() < 0.25
+            texts.append(t.text.title() if is_raised else new.get(t.text, t.text))
     return nlp(Doc(nlp.vocab, texts)), [new.get(word, word) for word in words]
+
+
+def bare(change: Change, doc: Doc, words: list[str]) -> tuple[Doc, list[str]]:
+    doc, words = change(doc, words)
+    return without(doc), words
 
 
 def corpora(data: Path, maps: Path) -> Iterator[Corpus]:
@@ -135,13 +146,14 @@ def corpora(data: Path, maps: Path) -> Iterator[Corpus]:
         no_lemmas = replace(
             full, morphology=full.morphology and replace(full.morphology, lemmas=None)
         )
+        varied = partial(respelt, pipeline(source), rng=rng)
         for translator, change in (
             (full, lambda doc, own: (without(doc), own)),
             (full, lambda doc, own: (without(doc, "LEMMA"), own)),
             (no_lemmas, lambda doc, own: (doc, own)),
-            (untagged, lambda doc, own: (doc, own)),
-            (untagged, lambda doc, own: (without(doc), own)),
-            (full, partial(recased, pipeline(source), rng=rng)),
+            (untagged, varied),
+            (untagged, partial(bare, varied)),
+            (full, varied),
         ):
             some = (change(docs[i], words[i]) for i in rng.permutation(len(docs))[:150])
             yield Corpus(translator, *zip(*some, strict=True), same_order)

@@ -75,7 +75,8 @@ def test_bad_rows_are_unknown_words_and_never_candidates(tmp_path, world):
     matrix = TranslationMatrix(keyed(world.words, x), tmp_path / "z.txt", world.train)
     assert np.isfinite(matrix.translation_matrix).all()
     assert matrix.translate(["the", "sees"]) == {"the": ["der"], "sees": ["sieht"]}  # entries alone
-    assert not {"Eis", "Bäcker"} & set(matrix.translate("ice_cream", 400)["ice_cream"])
+    assert not {"Eis", "Bäcker"} & set(matrix.translate("dog", 400)["dog"])
+    assert matrix.translate("ice_cream", 1) == {"ice_cream": ["Eis"]}  # its entry, with no vector
     assert matrix.report.skipped["target rows that are zero or not finite"].count == 2
 
 

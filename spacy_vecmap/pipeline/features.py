@@ -12,17 +12,8 @@ from spacy_vecmap.model.morphology import FEATURES, TAGS, columns_of, tag_array
 from spacy_vecmap.model.vocabulary import ALPHABETIC, CAPITAL, NO_ROW
 from spacy_vecmap.pipeline.pool import GUESSES, Pool, Pooler, is_latin
 from spacy_vecmap.pipeline.ranker import Columns
-from spacy_vecmap.pipeline.tokens import Position
+from spacy_vecmap.pipeline.tokens import ENTITIES, Position
 
-ENTITIES = {
-    "person": "PER PERSON PRS PS persName",
-    "place": "LOC GPE GPE_LOC GPE_ORG LC placeName geogName",
-    "group": "ORG OG orgName",
-    "people": "NORP LANGUAGE NAT_REL_POL",
-    "time": "DATE TIME DATETIME TME DT TI date time",
-}
-"""The labels that spaCy's pipelines give to the kinds of entity."""
-KINDS = {label: kind for kind, labels in ENTITIES.items() for label in labels.split()}
 FREQUENT = 5000  # words, from which a table's habits are read
 
 
@@ -115,7 +106,7 @@ class Describer:
         words, texts = [word for word, _, _ in pool.words], [token.text for token in types]
         place, last = source.lexicon.positions.get, len(source.keys)
         places = np.array([(place(t, last), place(t.lower(), last)) for t in texts]) + 20.0
-        kinds = np.array([KINDS.get(token.entity, token.entity and "other") for token in types])
+        kinds = np.array([token.entity for token in types])
 
         def each(reduce: np.ufunc, name: str) -> np.ndarray:
             return reduce.reduceat(candidates[name].astype(np.float32), pool.starts)

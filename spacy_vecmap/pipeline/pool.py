@@ -37,7 +37,8 @@ SOURCES = (*GUESSES, *ENTRIES, "inflection", "sounds_alike", "copy", "none")
 Words = tuple[Word | None, Word | None, Word | None]
 """A token's word, then its lemma and its lower-case form where those are other words. For an
 unknown word, its last and first part stand in their place. A verb with a separated prefix is the
-whole verb, its lemma, and then the bare verb."""
+whole verb, its lemma, and then the bare verb. An acronym that shares a word's row has only that
+word, in the last place."""
 Offer = tuple[str, np.ndarray, np.ndarray, np.ndarray | float]
 """A source's name, and its candidates' types, numbers and values."""
 

@@ -111,9 +111,7 @@ class Reader:
     def _read_new(self, types: Sequence[TokenType]) -> list[tuple[Any, bytes]]:
         readings: list[tuple[Any, bytes]] = []
         if self.describer.is_language:
-            types = [
-                self.pooler.in_usual_case(t) if t.position.among_capitals else t for t in types
-            ]
+            types = [self.pooler.in_usual_case(t) if t.among_capitals else t for t in types]
         for pool in self.pooler.pools(types, TYPES_PER_BLOCK):
             entries, arrays = self._read_pool(pool)
             readings += zip(entries, arrays.view(f"V{self.dtype.itemsize}").tolist(), strict=True)

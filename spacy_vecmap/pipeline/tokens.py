@@ -31,6 +31,15 @@ CONTINUING = np.array([get_string_id(mark) for mark in ",;-–)/&、，"], np.ui
 """Punctuation after which a capital still means something."""
 STOPS = np.array([get_string_id(mark) for mark in ".!?。"], np.uint64)
 """What ends a sentence, where no component has said."""
+ENTITIES = {
+    "person": "PER PERSON PRS PS persName",
+    "place": "LOC GPE GPE_LOC GPE_ORG LC placeName geogName",
+    "group": "ORG OG orgName",
+    "people": "NORP LANGUAGE NAT_REL_POL",
+    "time": "DATE TIME DATETIME TME DT TI date time",
+}
+"""The labels that spaCy's pipelines give to the kinds of entity."""
+KINDS = {label: kind for kind, labels in ENTITIES.items() for label in labels.split()}
 ACRONYM = 5  # letters at most; a longer word in capitals is only shouted
 PROPN = get_string_id("PROPN")
 PARTICLES = np.array([get_string_id(label) for label in ("prt", "compound:prt", "svp")], np.uint64)
@@ -46,8 +55,6 @@ class Position(NamedTuple):
     before_proper_noun: bool
     after_capital: bool
     before_capital: bool
-    among_capitals: bool
-    """In capitals, in a sentence that has three such words in a row."""
 
 
 class TokenType(NamedTuple):
@@ -59,9 +66,12 @@ class TokenType(NamedTuple):
     pos: str
     morph: str
     entity: str
+    """One of `ENTITIES`, `other`, or empty."""
     is_literal: bool
     """Punctuation, symbols, numbers in digits, URLs and addresses stand for themselves."""
     position: Position
+    among_capitals: bool
+    """In capitals, in a sentence that has part of a run of three such words."""
     prefix: str
     """The `auf` of `hört auf`."""
 
@@ -80,7 +90,7 @@ class Tokens:
     slots: np.ndarray  # each token's type
     keys: list[bytes]  # one for each type
     firsts: np.ndarray  # the place of each type's first token
-    positions: np.ndarray  # (tokens, len(Position))
+    positions: np.ndarray  # (tokens, len(Position) + 1): the last is `among_capitals`
 
     @classmethod
     def of(cls, docs: Sequence[Doc]) -> "Tokens":
@@ -90,7 +100,9 @@ class Tokens:
         follows_stop = np.roll(np.isin(columns["ORTH"], STOPS), 1) & (columns["SENT_START"] == 0)
         starts = np.append((columns["SENT_START"] == 1) | follows_stop, True)
         starts[doc_starts] = True
-        positions = _positions(columns, starts[:-1], starts[1:])
+        sentences = np.cumsum(starts[:-1]) - 1
+        shouted = _among_capitals(columns["IS_UPPER"] == 1, sentences, doc_starts)
+        positions = np.column_stack([_positions(columns, starts[:-1], starts[1:]), shouted])
         bits = positions @ (1 << np.arange(positions.shape[1], dtype=np.uint64))
         heads = np.arange(len(table)) + columns["HEAD"].astype(np.int64)
         particles = np.flatnonzero(np.isin(columns["DEP"], PARTICLES))
@@ -102,7 +114,6 @@ class Tokens:
         keys = own.view(f"V{own.shape[1] * 8}").ravel().tolist()
         slots = np.array([types.setdefault(key, len(types)) for key in keys], int)
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(slots), prepend=-1))
-        sentences = np.cumsum(starts[:-1]) - 1
         offsets = columns["IDX"]
         return cls(
             docs,
@@ -123,12 +134,12 @@ class Tokens:
         docs = np.searchsorted(self.doc_starts, places, "right") - 1
         inside = (places - self.doc_starts[docs]).tolist()
         types = []
-        for place, doc, i, position in zip(
+        for place, doc, i, (*position, shouted) in zip(
             places.tolist(), docs.tolist(), inside, self.positions[places].tolist(), strict=True
         ):
             token, prefix = self.docs[doc][i], self.prefixes.get(place)
             particle = None if prefix is None else token.nbor(prefix - place)
-            types.append(_type_of(token, Position(*position), particle))
+            types.append(_type_of(token, Position(*position), shouted, particle))
         return types
 
 
@@ -144,16 +155,21 @@ def _positions(columns: dict[str, np.ndarray], first: np.ndarray, last: np.ndarr
     proper, inside = columns["POS"] == PROPN, columns["ENT_IOB"] == 1
     capital = (columns["IS_TITLE"] == 1) & ~opens
     around = previous(proper), following(proper), previous(capital), following(capital)
-    upper, sentences = columns["IS_UPPER"] == 1, np.cumsum(first)
-    shouted = upper & np.isin(sentences, sentences[upper & previous(upper) & following(upper)])
-    positions = np.column_stack([opens, inside | following(inside), *around, shouted])
+    positions = np.column_stack([opens, inside | following(inside), *around])
     return positions & ((columns["IS_LOWER"] == 0) & ~is_break)[:, None]
 
 
-def _type_of(token: Token, position: Position, prefix: Token | None) -> TokenType:
+def _among_capitals(upper: np.ndarray, sentences: np.ndarray, doc_starts: np.ndarray) -> np.ndarray:
+    """A run may cross sentences, as parsers cut such text at random."""
+    middles = np.flatnonzero(upper[:-2] & upper[1:-1] & upper[2:]) + 1
+    middles = middles[~np.isin(middles, doc_starts) & ~np.isin(middles + 1, doc_starts)]
+    return upper & np.isin(sentences, sentences[np.r_[middles - 1, middles, middles + 1]])
+
+
+def _type_of(token: Token, position: Position, shouted: bool, prefix: Token | None) -> TokenType:
     text = token.text
     is_literal = not text.isalpha() and (_is_address(token) or not any(map(str.isalpha, text)))
-    tags = token.pos_, str(token.morph), token.ent_type_
+    tags = token.pos_, str(token.morph), KINDS.get(token.ent_type_, token.ent_type_ and "other")
     return TokenType(
         text,
         text,
@@ -162,6 +178,7 @@ def _type_of(token: Token, position: Position, prefix: Token | None) -> TokenTyp
         *tags,
         is_literal,
         position,
+        shouted,
         prefix.lower_ if prefix else "",
     )
 
