@@ -99,7 +99,7 @@ def plot_spaces(matrix: TranslationMatrix, pairs: WordPairs) -> Figure:
         ]
         for axes, title, groups in panels:
             axes.set(title=title, xticks=[], yticks=[])
-            axes.margins(0.18)
+            axes.margins(0.3, 0.18)
             for points, _, colour in groups:
                 axes.scatter(*points.T, color=colour, s=22)
         figure.draw_without_rendering()
