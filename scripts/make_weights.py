@@ -27,7 +27,7 @@ from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.pipeline.ranker import save_networks
 from spacy_vecmap.pipeline.tokens import KINDS
-from spacy_vecmap.pipeline.training import Corpus, train_networks
+from spacy_vecmap.pipeline.training import Corpus, most_literal, train_networks
 from spacy_vecmap.saving import container, schema
 from spacy_vecmap.training.morphology import fit_morphology
 
@@ -160,4 +160,4 @@ def corpora(data: Path, maps: Path) -> Iterator[Corpus]:
 
 
 if __name__ == "__main__":
-    save_networks(train_networks(list(corpora(*map(Path, sys.argv[1:])))))
+    save_networks(train_networks(list(map(most_literal, corpora(*map(Path, sys.argv[1:]))))))

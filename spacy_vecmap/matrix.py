@@ -2,7 +2,7 @@
 
 import warnings
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from spacy_vecmap.inputs.dictionary import WordPairs, read_pairs
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.matching import match, refuse_swapped
+from spacy_vecmap.inputs.parallel import TESTED_SENTENCES, Parallel, ParallelText, read_parallel
 from spacy_vecmap.inputs.sides import LiveSide, Side, WordList, as_space, read_word_list
 from spacy_vecmap.inputs.space import Space, on_cpu
 from spacy_vecmap.model.evaluation import Evaluation
@@ -26,6 +27,8 @@ from spacy_vecmap.saving import container, schema
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
+
+    from spacy_vecmap.training.alignment import Alignment
 
 RandomState = int | np.random.RandomState | np.random.Generator | ModuleType | None
 DICTIONARY_REACH = 200_000  # rows of a target file that are read for pairs, however few are offered
@@ -97,6 +100,7 @@ class TranslationMatrix:
     ) -> None:
         self.settings = Settings(method, retrieval, max_candidates, _seed(random_state))
         self.encoding = encoding
+        self.alignment: Alignment | None = None  # the last fit's word links, for the component
         source_words, target_words = (
             read_word_list(w, encoding) for w in (source_words, target_words)
         )
@@ -173,7 +177,12 @@ class TranslationMatrix:
         sides, w = (self._source.space(), self._target_space()), np.array(on_cpu(w), np.float32)
         self._fitted = self._current = Binding(from_matrix(w, *sides, self.settings), *sides)
 
-    def train(self, word_pairs: WordPairs | None = None) -> FitReport:
+    def train(
+        self,
+        word_pairs: WordPairs | None = None,
+        *,
+        parallel: Parallel | ParallelText | None = None,
+    ) -> FitReport:
         """Fit the map, replacing any earlier one.
 
         Parameters
@@ -181,6 +190,9 @@ class TranslationMatrix:
         word_pairs : pairs, mapping or path, optional
             A dictionary, in which a word may have several translations. With none, the fit starts
             from the keys that both sides share, or else from the structure of the two spaces.
+        parallel : pairs of sentences, path or two paths, optional
+            Translated sentences, with a dictionary or without: pairs of strings, Docs or lists of
+            words, a TMX or two-column file, or two files aligned by line.
 
         Returns
         -------
@@ -193,14 +205,29 @@ class TranslationMatrix:
         533
         """
         from spacy_vecmap.training.fit import fit
+        from spacy_vecmap.training.parallel import fit_parallel
 
         source, target = self._source.space(thorough=True), self._target_space()
         given = None if word_pairs is None else match(word_pairs, source, target, self.encoding)
-        translator = fit(source, target, given, self.settings)
+        if parallel is None:
+            translator, self.alignment = fit(source, target, given, self.settings), None
+        else:
+            text = self.read_parallel(parallel)
+            translator, self.alignment = fit_parallel(source, target, given, self.settings, text)
         self._fitted = self._current = Binding(translator, source, target)
         for problem in translator.report.problems:
             warnings.warn(problem, stacklevel=2)
         return translator.report
+
+    def read_parallel(
+        self, parallel: Parallel | ParallelText, tokenizer: Callable[[str], Any] | None = None
+    ) -> ParallelText:
+        """Sample and tokenize sentences for `train`, as the component does with its tokenizer."""
+        if isinstance(parallel, ParallelText):
+            return parallel
+        source, target = self._source.space(), self._target_space()
+        sides = (source.origin.language, target.origin.language), (source.lexicon, target.lexicon)
+        return read_parallel(parallel, *sides, self.encoding, tokenizer)
 
     def candidates(
         self, words: Key | Iterable[Key], topn: int = 5, min_score: float = 0.0
@@ -320,13 +347,18 @@ class TranslationMatrix:
         """
         return type(words_space)(self.transform(words_space.mat), words_space.index2word)
 
-    def evaluate(self, pairs: WordPairs) -> Evaluation:
+    def evaluate(
+        self, pairs: WordPairs | None = None, *, parallel: Parallel | None = None
+    ) -> Evaluation:
         """Measure the map on known pairs, with no help from its dictionary's entries.
 
         Parameters
         ----------
         pairs : pairs, mapping or path
             Test words and their right answers. Case is ignored.
+        parallel : as for `train`, optional
+            In place of pairs: sentences that the fit has not seen. Each token is answered as by
+            `candidates`, and is right if the translation has the candidate.
 
         Returns
         -------
@@ -340,6 +372,12 @@ class TranslationMatrix:
         0.5
         """
         translator = self.translator
+        if parallel is not None and pairs is None:
+            sides = translator.languages, translator.lexicons
+            text = read_parallel(parallel, *sides, self.encoding, limit=TESTED_SENTENCES)
+            return translator.evaluate_sentences(text.sources, text.targets)
+        if pairs is None or parallel is not None:
+            raise ValueError("Give either word pairs or parallel text to evaluate on.")
         test = read_pairs(pairs, self.encoding, translator.lexicons)[0]
         refuse_swapped(test, *translator.lexicons)
         return translator.evaluate(test)
@@ -434,7 +472,12 @@ class TranslationMatrix:
         target = self._target or LiveSide(self._target_space())
         matrix = TranslationMatrix(target.space(), self._source.space())
         matrix._source, matrix._target, matrix.settings = target, self._source, self.settings
-        matrix.train(list(zip(known.targets, known.sources, strict=True)) or None)
+        linked = self.translator.links.likeliest_pairs() if self.translator.links else []
+        matrix.train(
+            list(zip(known.targets, known.sources, strict=True))
+            or [(b, a) for a, b in linked]
+            or None
+        )
         return matrix
 
     def save(self, path: str | PathLike[str]) -> None:

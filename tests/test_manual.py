@@ -124,6 +124,7 @@ def public_calls():
 
 PLUMBING = {
     "from_translator",
+    "read_parallel",
     "check_host",
     "pipe",
     "set_error_handler",

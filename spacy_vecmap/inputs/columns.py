@@ -34,7 +34,7 @@ def source_and_target(sheet: Sheet, lexicons: Lexicons | None, tally: Tally) -> 
     """The rows below the header, cut down to two cells. A header wins over any guess."""
     rows = sheet.rows
     for position, (_, cells) in enumerate(rows[: 1 if sheet.has_header else TOP]):
-        if columns := _named_columns(cells):
+        if columns := named_columns(cells):
             start = position + 1
             break
     else:
@@ -55,7 +55,7 @@ def _words(cell: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+", cell.lower()))
 
 
-def _named_columns(cells: list[str]) -> Columns | None:
+def named_columns(cells: list[str]) -> Columns | None:
     """Columns headed `source` and `target`, or else `source_id` and the like, stand anywhere."""
     names, found = [_words(cell) for cell in cells], []
     for side in SIDE_NAMES:
@@ -128,7 +128,7 @@ def _first_pair(rows: list[Row], columns: Columns, lexicons: Lexicons | None) ->
         below = [row for _, row in rows[position + 1 : position + 9]]
         # `sku1, id7` is a pair where the next line is made of the same words.
         is_repeated = below and list(map(_words, _pick(below[0], columns))) == [*map(_words, pair)]
-        if _are_headings(pair, lexicons) and not is_repeated:
+        if are_headings(pair, lexicons) and not is_repeated:
             return position + 1
         if _heads_scores(cells, below, max(columns) + 1):
             return position + 1
@@ -137,7 +137,7 @@ def _first_pair(rows: list[Row], columns: Columns, lexicons: Lexicons | None) ->
     return 0
 
 
-def _are_headings(pair: list[str], lexicons: Lexicons | None) -> bool:
+def are_headings(pair: list[str], lexicons: Lexicons | None) -> bool:
     left, right = ({MEANINGS[w] for w in _words(cell) if w in MEANINGS} for cell in pair)
     is_one_meaning = left == right and all(cell.isalpha() for cell in pair)
     if not left or not right or is_one_meaning or pair[0].lower() == pair[1].lower():

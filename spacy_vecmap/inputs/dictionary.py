@@ -54,7 +54,7 @@ def _pairs(
 ) -> Iterator[Pair]:
     if is_frame(word_pairs):
         yield from _entries(read_frame(word_pairs), lexicons, tally)
-    elif files := _files(word_pairs):
+    elif files := files_of(word_pairs):
         for file in files:
             yield from _entries(read_sheet(file, encoding, lexicons, tally), lexicons, tally)
     elif isinstance(word_pairs, Mapping):
@@ -65,7 +65,7 @@ def _pairs(
         yield from map(_as_pair, word_pairs)
 
 
-def _files(word_pairs: object) -> list[Path]:
+def files_of(word_pairs: object) -> list[Path]:
     """A string is no pair, so a list of strings names files, if even one of them does."""
     if isinstance(word_pairs, str | PathLike):
         return [Path(word_pairs)]

@@ -84,5 +84,5 @@ def _refuse_sentences(name: str, pairs: list[tuple[str, str]]) -> None:
     if len(sentences) > max(len(sample) / 2, 1):
         raise ValueError(
             f"{name} holds sentence pairs, such as {sentences[0][:60]!r}, and a dictionary pairs "
-            "words or short phrases: give a word list, or fit without a dictionary."
+            "words or short phrases: give it as parallel text, with parallel= or --parallel."
         )

@@ -52,7 +52,18 @@ def match(word_pairs: WordPairs, source: Space, target: Space, encoding: str | N
 
 
 def refuse_swapped(pairs: list[Pair], source: Lexicon, target: Lexicon) -> None:
-    """Large tables hold many foreign words, so rarity counts as well as absence."""
+    if share := look_swapped(pairs, source, target):
+        raise ValueError(
+            f"The dictionary's columns look swapped: {share:.0%} of its pairs fit the vectors the "
+            "other way round. Put the source word first, or swap the two sides."
+        )
+
+
+def look_swapped(pairs: list[Pair], source: Lexicon, target: Lexicon) -> float:
+    """The share of the pairs that do, if it settles the matter, or else zero.
+
+    Large tables hold many foreign words, so rarity counts as well as absence.
+    """
 
     def rank(lexicon: Lexicon, key: Key) -> float:
         position = lexicon.find(key)
@@ -65,11 +76,8 @@ def refuse_swapped(pairs: list[Pair], source: Lexicon, target: Lexicon) -> None:
         swapped = rank(source, right) * rank(target, left)
         votes["given"] += 10 * given < swapped
         votes["swapped"] += 10 * swapped < given
-    if votes["swapped"] > max(4 * votes["given"], len(sample) / 4):
-        raise ValueError(
-            f"The dictionary's columns look swapped: {votes['swapped']:,} of {len(sample):,} pairs "
-            "fit the vectors the other way round. Put the source word first, or swap the two sides."
-        )
+    is_clear = votes["swapped"] > max(4 * votes["given"], len(sample) / 4)
+    return votes["swapped"] / len(sample) if is_clear else 0
 
 
 def shared_keys(source: Space, target: Space) -> Matches:

@@ -17,7 +17,6 @@ SPACED_MARK = re.compile(r" (?:[-–—=:→]|[-=]>) |(?<=\w)::(?=\w)")
 OTHER_FORMATS = {
     r"\A\s*(?=<)[^\t]*<TEI\b": "a TEI dictionary: export each <orth> and its <quote>",
     r"\A\s*(?=<)[^\t]*<(martif|tbx)\b": "a TBX termbase: export the <term>s of two languages",
-    r"\A\s*(?=<)[^\t]*<tmx\b": "a TMX translation memory, which holds sentence pairs: list words",
     r"\A\s*<(!doctype )?html[\s>]": "a web page (HTML): download the word list itself, and save it",
     r"\A\s*<\?xml\b": "XML: export its words",
     r"^\S+ \S+ \[[^\]]+\] /.+/$": "CC-CEDICT: write each simplified form and its definitions",
@@ -48,6 +47,11 @@ def read_text_sheet(
 
 def _refuse_other_formats(path: Path, lines: list[str]) -> None:
     start = "\n".join(line[:300].strip() for line in lines[:100])
+    if re.search(r"\A\s*(?=<)[^\t]*<tmx\b", start):
+        raise ValueError(
+            f"{path} is a TMX translation memory, which holds sentence pairs: give it as parallel "
+            "text, with parallel= or --parallel."
+        )
     for pattern, what in OTHER_FORMATS.items():
         if re.search(pattern, start, re.IGNORECASE | re.MULTILINE):
             raise ValueError(f"{path} is {what} as two columns, in a TSV file or a workbook.")

@@ -1,7 +1,8 @@
 """Precision of ranked answers against known ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from spacy_vecmap.inputs.lexicon import Key, fold
 
 CUTOFFS = (1, 5, 10)  # the precisions that papers report
 COVERAGES = (0.1, 0.25, 0.5, 0.75, 0.9, 1.0)  # the rows of a report
+
+Candidates = Sequence[tuple[Key, float]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,9 @@ class Evaluation:
         None if the retrieval's scores are not probabilities.
     seen_in_training : list of str
         Test words that the map was fitted on, which flatter it.
+    unit : str
+        `words`, or `tokens` if parallel text was tested. There a candidate is right if the
+        translation has it, and punctuation is left out.
     """
 
     words: int
@@ -50,6 +56,7 @@ class Evaluation:
     thresholds: list[Threshold]
     calibration_error: float | None
     seen_in_training: list[str] = field(default_factory=list)
+    unit: str = "words"
 
     @classmethod
     def of(
@@ -68,18 +75,54 @@ class Evaluation:
         mrr = float(reciprocal_ranks(right).sum() / words)
         return cls(words, len(right) / words, precision_at, mrr, thresholds, error)
 
-    def __str__(self) -> str:
+    @classmethod
+    def of_tokens(
+        cls, sentences: Iterable[tuple[Sequence[Candidates], Sequence[str]]], calibrated: bool
+    ) -> "Evaluation":
+        """From the candidates of each sentence's tokens, and the words of its translation.
+
+        A word of the translation vouches for one first candidate, that with the highest score.
+        """
+        right, confidence, tokens = [], [], 0
+        for candidates, translation in sentences:
+            unused, tokens = Counter(map(fold, translation)), tokens + len(candidates)
+            for found in sorted(filter(None, candidates), key=lambda found: -found[0][1]):
+                words = [fold(word) for word, _ in found[: max(CUTOFFS)]]
+                right.append([unused[words[0]] > 0, *(word in unused for word in words[1:])])
+                right[-1] += [False] * (max(CUTOFFS) - len(words))
+                confidence.append(found[0][1])
+                if words[0] in unused:
+                    unused[words[0]] -= 1
+        table = np.array(right, bool).reshape(-1, max(CUTOFFS))
+        return replace(cls.of(table, np.array(confidence), tokens or 1, calibrated), unit="tokens")
+
+    def summary(self) -> str:
         precision = ", ".join(f"P@{k} {value:.1%}" for k, value in self.precision_at.items())
-        text = f"{precision}, MRR {self.mrr:.3f} on {self.words:,} words"
-        if self.coverage < 1:
-            text += f", of which {self.coverage:.1%} have a vector"
+        text = f"{precision}, MRR {self.mrr:.3f} on {self.words:,} {self.unit}"
+        known = f", of which {self.coverage:.1%} have candidates"
+        return text + known * (self.coverage < 0.9995)
+
+    def table(self) -> list[str]:
+        return [
+            f"min_score {t.min_score:.2f} answers {t.coverage:4.0%} of {self.unit}, "
+            f"{t.precision:4.0%} right"
+            for t in self.thresholds
+        ]
+
+    def __str__(self) -> str:
+        lines = [self.summary(), *self.table()]
         if self.seen_in_training:
-            text += (
-                f"\n{len(self.seen_in_training):,} of them were training words, such as "
+            lines.append(
+                f"{len(self.seen_in_training):,} of the words were training words, such as "
                 f"{', '.join(self.seen_in_training[:3])}. The map saw those, so it looks better "
                 "than it is."
             )
-        return text
+        return "\n".join(lines)
+
+
+def is_word(text: str) -> bool:
+    """Whether a token counts in an evaluation."""
+    return any(map(str.isalnum, text))
 
 
 def label(rows: np.ndarray, keys: Sequence[Key], answers: Sequence[set[str]]) -> np.ndarray:

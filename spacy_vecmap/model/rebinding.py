@@ -53,6 +53,7 @@ def with_target(translator: Translator, target: Space) -> Translator:
         dictionary=entries.among(answers, vocab.rows_of(answers, target)),
         stored=None,
         morphology=None,
+        links=translator.links and translator.links.over(vocab),
     )
 
 

@@ -20,15 +20,21 @@ class FitReport:
     candidates : int
         How many target words are offered.
     started_from : str
-        `dictionary`, `shared keys`, `structure` or `an assigned matrix`.
-    pairs_read, pairs_used, pairs_induced : int
-        Pairs that were given, that trained the map, and that self-learning added.
+        `dictionary`, `parallel text`, `shared keys`, `structure` or `an assigned matrix`.
+    pairs_read, pairs_used, pairs_linked, pairs_induced : int
+        Pairs that were given, that trained the map, that of those came from parallel text, and that
+        self-learning added.
+    sentences_read, sentences_used : int
+        Sentence pairs that were given, and the distinct ones that were sampled from them.
     skipped : dict
         For each reason to leave something out or change it, a `count` and some `examples`.
     method, retrieval : str
         What was asked for, or what `auto` chose.
     held_out : Evaluation or None
         Cross-validated accuracy and scores, among words with vectors of their own.
+    held_out_tokens : Evaluation or None
+        With parallel text: how often the translation of a held-out sentence has a token's
+        candidate. The class tests its answers for words, and the component its own.
     problems : list of str
         Why the result is poor, and what to do about it. Each is also raised as a warning.
     notes : list of str
@@ -43,9 +49,13 @@ class FitReport:
     retrieval: str
     pairs_read: int = 0
     pairs_used: int = 0
+    pairs_linked: int = 0
     pairs_induced: int = 0
+    sentences_read: int = 0
+    sentences_used: int = 0
     skipped: dict[str, Skipped] = field(default_factory=dict)
     held_out: Evaluation | None = None
+    held_out_tokens: Evaluation | None = None
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -56,13 +66,16 @@ class FitReport:
     def _lines(self) -> list[tuple[str, str]]:
         pairs = f"{self.pairs_used:,} from {self.started_from}"
         if self.pairs_read:
-            pairs = f"{self.pairs_used:,} used of {self.pairs_read:,}"
+            pairs = f"{self.pairs_used - self.pairs_linked:,} used of {self.pairs_read:,}"
+            pairs += f", {self.pairs_linked:,} from parallel text" * bool(self.pairs_linked)
         if self.pairs_induced:
             pairs += f", and {self.pairs_induced:,} found by self-learning"
         lines = [
             ("Map", f"{self.source} → {self.target}, {self.candidates:,} candidates"),
             ("Pairs", pairs),
         ]
+        if self.sentences_read:
+            lines.append(("Sentences", f"{self.sentences_used:,} used of {self.sentences_read:,}"))
         for reason, entry in self.skipped.items():
             examples = ", ".join(map(repr, entry.examples))
             lines.append(
@@ -72,16 +85,9 @@ class FitReport:
                 )
             )
         lines.append(("Chosen", f"{self.method} map, {self.retrieval} retrieval"))
-        if self.held_out:
-            lines.append(("Held out", str(self.held_out)))
-            lines += [
-                (
-                    "",
-                    f"min_score {t.min_score:.2f} answers {t.coverage:4.0%} of words, "
-                    f"{t.precision:4.0%} right",
-                )
-                for t in self.held_out.thresholds
-            ]
+        for label, tested in (("Held out", self.held_out), ("In text", self.held_out_tokens)):
+            if tested:
+                lines += [(label, tested.summary()), *(("", line) for line in tested.table())]
         lines += [("Problem", text) for text in self.problems]
         return lines + [("Note", text) for text in self.notes]
 

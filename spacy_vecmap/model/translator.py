@@ -13,7 +13,8 @@ from spacy_vecmap.inputs.fingerprint import Fingerprint, checksum
 from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.space import Space, Word
-from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation, label
+from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation, is_word, label
+from spacy_vecmap.model.links import Links, blended
 from spacy_vecmap.model.morphology import Morphology
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.reranker import GEOMETRY_WEIGHT, Reranker
@@ -108,6 +109,7 @@ class Translator:
     report: FitReport
     stored: StoredAnswers | None = None
     morphology: Morphology | None = None
+    links: Links | None = None
 
     @cached_property
     def variants(self) -> Variants:
@@ -122,6 +124,10 @@ class Translator:
     @property
     def lexicons(self) -> tuple[Lexicon, Lexicon]:
         return self.source.lexicon, self.vocab.lexicon
+
+    @property
+    def languages(self) -> tuple[str | None, str | None]:
+        return self.source.origin.language, self.vocab.language
 
     def as_chances(self, scores: np.ndarray) -> np.ndarray:
         """(n, k) scores as probabilities, which those of a geometric retrieval are not."""
@@ -140,6 +146,8 @@ class Translator:
             if rows[-1] == NO_ROW:
                 rows, scores = rows[: rows.index(NO_ROW)], scores[: rows.index(NO_ROW)]
             answer = Answer([names[row] for row in rows], scores, rows, [False] * len(rows))
+            if self.links and self.reranker:
+                answer = self._with_links(self.links, key, answer)
             entries = self.dictionary.find(key, word, self.variants) if self.reranker else []
             answers.append(self._led_by(entries, answer) if entries else answer)
         return answers
@@ -177,17 +185,38 @@ class Translator:
         ranked = self.reranker.rank(self.retriever, self.vocab, words, length)
         return Neighbours(ranked.rows[:, :k], ranked.scores[:, :k])
 
+    def _with_links(self, links: Links, key: Key, answer: Answer) -> Answer:
+        """A translation that the parallel text has scores at least its share there."""
+        word = links.find(key)
+        if word < 0:
+            return answer
+        found = dict(zip(answer.words, zip(answer.scores, answer.rows, strict=True), strict=True))
+        for place in range(links.starts[word], links.starts[word + 1]):
+            row = links.rows.item(target := links.partners[place])
+            name = links.targets[target] if row == NO_ROW else self.vocab.keys[row]
+            score = found.get(name, (0.0,))[0]
+            share = blended(links.counts.item(place), links.source_totals.item(word), score)
+            if is_word(str(name)) or not is_word(str(key)):
+                found[name] = max(score, round(min(share, self.trust), 4)), row
+        ranked = sorted(found.items(), key=lambda item: -item[1][0])
+        rows = ((name, score, row, False) for name, (score, row) in ranked)
+        return Answer._make(map(list, zip(*rows, strict=True))) if ranked else answer
+
     def _led_by(self, entries: list[int], answer: Answer) -> Answer:
         """Entries in the order that the map gives them, then the map's other candidates."""
-        canonical, score = self.vocab.canonical.item, self.dictionary.score
-        place = {canonical(row): i for i, row in enumerate(answer.rows)}
+
+        def meaning(key: Key, row: int) -> object:
+            return (key,) if row == NO_ROW else self.vocab.canonical.item(row)
+
+        score = self.dictionary.score
+        place = {own: i for i, own in enumerate(map(meaning, answer.words, answer.rows))}
         listed = [(self.dictionary.targets[i], self.dictionary.rows.item(i)) for i in entries]
-        named = [(canonical(row) if row != NO_ROW else (key,), key, row) for key, row in listed]
+        named = [(meaning(key, row), key, row) for key, row in listed]
         merged: dict[Key, tuple[Key, float, int, bool]] = {}
         for _, key, row in sorted(named, key=lambda entry: place.get(entry[0], len(place))):
             merged.setdefault(key, (key, score, row, True))
-        taken = {meaning for meaning, _, _ in named}
-        for i in (i for meaning, i in place.items() if meaning not in taken):
+        taken = {own for own, _, _ in named}
+        for i in (i for own, i in place.items() if own not in taken):
             guess = answer.words[i], min(answer.scores[i], score), answer.rows[i], False
             merged.setdefault(guess[0], guess)
         return Answer._make(map(list, zip(*merged.values(), strict=True)))
@@ -221,16 +250,35 @@ class Translator:
             right = label(ranked.rows, self.vocab.keys, [answers[key] for key in known])
             confidence = ranked.scores[:, 0]
         evaluation = Evaluation.of(right, confidence, len(answers), self.reranker is not None)
-        seen = [str(k) for k, word in known.items() if self.dictionary.find(k, word, self.variants)]
+        seen = [
+            str(key)
+            for key, word in known.items()
+            if self.dictionary.find(key, word, self.variants)
+            or (self.links and self.links.find(key) >= 0)
+        ]
         return replace(evaluation, seen_in_training=seen)
 
-    def with_stored_answers(self) -> "Translator":
-        if self.stored or not len(self.source):
+    def evaluate_sentences(
+        self, sources: Sequence[list[str]], targets: Sequence[list[str]]
+    ) -> Evaluation:
+        """Each token answered as a word by itself."""
+        keys = list(dict.fromkeys(word for words in sources for word in words))
+        answers = (answer.cut(max(CUTOFFS), 0) for answer in self.answers(keys, max(CUTOFFS)))
+        found = {k: list(zip(*a[:2], strict=True)) for k, a in zip(keys, answers, strict=True)}
+        candidates = ([found[word] for word in words if is_word(word)] for words in sources)
+        return Evaluation.of_tokens(zip(candidates, targets, strict=True), calibrated=False)
+
+    def with_stored_answers(self, keys: Iterable[Key] | None = None) -> "Translator":
+        """With those for these words too, which by default are the most frequent."""
+        old = self.stored.keys if self.stored else []
+        wanted = (*(self.source.words(STORED_WORDS) if keys is None else keys), *old)
+        words = list({word.key: word for word in map(self.source.find, wanted) if word}.values())
+        if not words:
             return self
-        keys = self.source.words(STORED_WORDS)
-        ranked = self.rank(list(map(self.source.own, keys)), STORED_DEPTH)
+        ranked = self.guesses(words, STORED_DEPTH)
         compact = Neighbours(ranked.rows.astype(np.int32), ranked.scores)
-        return replace(self, stored=StoredAnswers(keys, compact, None).checked(self.source))
+        stored = StoredAnswers([word.key for word in words], compact, None)
+        return replace(self, stored=stored.checked(self.source))
 
     def bound_to(self, source: Space) -> "Translator":
         """Over the vectors that it was fitted on, as another object holds them."""

@@ -12,6 +12,7 @@ from anyascii import anyascii
 from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold
 from spacy_vecmap.inputs.space import Selection, Space, Word
 from spacy_vecmap.model.aliases import Aliases
+from spacy_vecmap.model.sounds import SoundIndex
 from spacy_vecmap.model.variants import Variants
 from spacy_vecmap.numerics.index import BLOCK
 
@@ -108,6 +109,10 @@ class TargetVocab:
     @cached_property
     def lexicon(self) -> Lexicon:
         return Lexicon(self.keys)
+
+    @cached_property
+    def sounds(self) -> SoundIndex:
+        return SoundIndex(self.spellings.latin)
 
     def row_of(self, forms: Sequence[Key]) -> int:
         """That of the first of a token's forms that is a candidate, or NO_ROW."""

@@ -1,23 +1,25 @@
 """From Docs to the records of their candidates, for one map and one choice of settings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from spacy.tokens import Doc, Token
+from spacy.util import minibatch
 
 from spacy_vecmap.inputs.fingerprint import checksum
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.space import token_forms
+from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation, is_word
 from spacy_vecmap.model.settings import check_choice, check_positive
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.pipeline.context import DEPTH, ContextName, Passage, in_context
 from spacy_vecmap.pipeline.phrases import Phrases
-from spacy_vecmap.pipeline.ranker import default_networks
+from spacy_vecmap.pipeline.ranker import Networks
 from spacy_vecmap.pipeline.reader import LISTED_CHANCE, Reader
-from spacy_vecmap.pipeline.record import Record, as_characters, make_record
+from spacy_vecmap.pipeline.record import Record, as_characters, make_record, stored
 from spacy_vecmap.pipeline.rnn.search import RNN_DEPTH, Rnn
 from spacy_vecmap.pipeline.terms import Terms
 from spacy_vecmap.pipeline.tokens import Tokens
@@ -40,18 +42,22 @@ class Options:
 
 class Annotator:
     def __init__(
-        self, translator: Translator, options: Options, rnn: Rnn | None, terms: Terms
+        self,
+        translator: Translator,
+        networks: Networks,
+        options: Options,
+        rnn: Rnn | None,
+        terms: Terms,
     ) -> None:
         self.translator, self.options, self.rnn, self.terms = translator, options, rnn, terms
+        self.networks = networks
         depth = max(
             options.topn,
             DEPTH,
             RNN_DEPTH * (options.context == "rnn"),
             BASE_FORM_DEPTH * options.base_forms,
         )
-        self.reader = Reader(
-            translator, default_networks()["word"], depth, options.topn, options.base_forms
-        )
+        self.reader = Reader(translator, networks["word"], depth, options.topn, options.base_forms)
         self._phrase_keys = dict(_phrase_keys(translator))
         self._phrases = Phrases(terms.tokenizer)
         self._phrases.add(self._phrase_keys, min_words=2)
@@ -88,13 +94,29 @@ class Annotator:
             records.append(record | {"orders": orders[span], "scores": scores[span], **about})
         return records
 
+    def evaluate(self, docs: Sequence[Doc], translations: Sequence[Sequence[str]]) -> Evaluation:
+        """With every candidate shown. A phrase counts once, by its translation's last word."""
+        options = replace(self.options, topn=max(CUTOFFS), min_score=0.0)
+        annotator = Annotator(self.translator, self.networks, options, self.rnn, self.terms)
+        records = (r for batch in minibatch(docs, 256) for r in annotator.records(batch, ""))
+        candidates = (
+            [
+                [(str(word).split(" ")[-1], score) for word, score in found.candidates]
+                for token in doc
+                if is_word(token.text) and (found := stored(record, token.idx, token))
+                if found.leader == token.idx
+            ]
+            for doc, record in zip(docs, records, strict=True)
+        )
+        return Evaluation.of_tokens(zip(candidates, translations, strict=True), calibrated=True)
+
     def _chances(self, passage: Passage) -> np.ndarray:
         context, slots = self.options.context, passage.tokens.slots
         if context == "none" or not len(slots):
             chances = passage.chances()
         else:
             name = "cbow" if context == "rnn" else context  # the RNN adds to what cbow finds
-            chances = in_context(passage, name, default_networks()[name])
+            chances = in_context(passage, name, self.networks[name])
             if self.rnn and context == "rnn":
                 chances = self.rnn(passage, chances)
         if self.options.base_forms:  # each lemma's first form takes the chances of all

@@ -7,8 +7,11 @@ from spacy_vecmap.inputs.sides import LiveSide
 from spacy_vecmap.inputs.spacy_tables import load_tagger
 from spacy_vecmap.matrix import TranslationMatrix
 from spacy_vecmap.model.translator import Translator
+from spacy_vecmap.pipeline.ranker import NamedNetwork, Networks, default_networks
 from spacy_vecmap.pipeline.rnn.search import Rnn
 from spacy_vecmap.saving import schema
+
+TOKEN_RANKER = schema.token_ranker(NamedNetwork)
 
 
 class BoundMap:
@@ -17,6 +20,8 @@ class BoundMap:
     def __init__(self, matrix: TranslationMatrix, source: LiveSide) -> None:
         self.matrix, self._source = matrix, source
         self.rnn: Rnn | None = None
+        self.tuned: Networks | None = None
+        """The token ranker, if it was trained on parallel text with this map."""
         self._translator = self._bind()
 
     @property
@@ -26,10 +31,14 @@ class BoundMap:
                 warnings.warn(
                     "The map or its candidates changed: call fit_context again.", stacklevel=1
                 )
-            self._translator, self.rnn = self._bind(), None
+            self._translator, self.rnn, self.tuned = self._bind(), None, None
         elif (source := self._source.space()) is not self._translator.source:
             self._translator = self._translator.bound_to(source)
         return self._translator
+
+    @property
+    def networks(self) -> Networks:
+        return self.tuned or default_networks()
 
     def _bind(self) -> Translator:
         """A matrix needs no tags for its candidates, so they are asked of its target here."""
@@ -45,7 +54,8 @@ class BoundMap:
         if with_answers:
             self._translator = self.translator.with_stored_answers()
         rnn = self.rnn and schema.RNN.dump(self.rnn.weights)
-        return schema.dump(self.translator, with_source=False) | {"rnn": rnn}
+        state = schema.dump(self.translator, with_source=False)
+        return state | {"rnn": rnn, "token_ranker": self.tuned and TOKEN_RANKER.dump(self.tuned)}
 
     @classmethod
     def load(cls, state: schema.State, source: LiveSide) -> "BoundMap":
@@ -53,4 +63,6 @@ class BoundMap:
         bound = cls(TranslationMatrix.from_translator(translator, source), source)
         if state.get("rnn"):
             bound.rnn = Rnn(schema.RNN.load(state["rnn"]), bound.translator)
+        if state.get("token_ranker"):
+            bound.tuned = TOKEN_RANKER.load(state["token_ranker"])
         return bound

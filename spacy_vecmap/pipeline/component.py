@@ -1,9 +1,11 @@
 """The `vecmap` pipeline component."""
 
 import multiprocessing
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict
+from itertools import takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,9 +17,11 @@ from spacy.vocab import Vocab
 
 from spacy_vecmap.inputs.dictionary import WordPairs, read_pairs
 from spacy_vecmap.inputs.lexicon import Key, Lexicon
+from spacy_vecmap.inputs.parallel import TESTED_SENTENCES, Parallel, Sentence, read_parallel
 from spacy_vecmap.inputs.sides import LiveSide, Side, WordList, read_word_list
 from spacy_vecmap.inputs.spacy_tables import from_vocab, load_tagger
 from spacy_vecmap.matrix import RandomState, TranslationMatrix
+from spacy_vecmap.model.evaluation import Evaluation
 from spacy_vecmap.model.morphology import NO_MORPHOLOGY
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.settings import Method, Retrieval
@@ -82,6 +86,7 @@ class VecMap:
         )
         self._configured = self._options()
         self._meta = nlp.meta
+        self._nlp: Callable[[], Language | None] | None = weakref.ref(nlp)
         self._map: BoundMap | None = None
         self._terms = Terms(nlp.tokenizer)
         self._annotator: Annotator | None = None
@@ -150,6 +155,7 @@ class VecMap:
         target: Side,
         word_pairs: WordPairs | None = None,
         *,
+        parallel: Parallel | None = None,
         random_state: RandomState = None,
         method: Method = "auto",
         retrieval: Retrieval = "auto",
@@ -168,6 +174,10 @@ class VecMap:
             pipeline is best, as its tags and lemmas help to choose a candidate's form.
         word_pairs : pairs, mapping or path, optional
             A dictionary. With none, the fit starts from the keys that both sides share.
+        parallel : pairs of sentences, path or two paths, optional
+            Translated sentences, with a dictionary or without: pairs of strings, Docs or lists of
+            words, a TMX or two-column file, or two files aligned by line. The map, the token
+            ranker and its contexts all learn from them. The RNN does if `context` is "rnn".
         random_state, method, retrieval, max_candidates, max_rows, source_words, target_words, \
 encoding
             As for `TranslationMatrix`.
@@ -198,11 +208,45 @@ encoding
             target_words=target_words,
             encoding=encoding,
         )
-        report = trained.train(word_pairs)
+        text = None if parallel is None else trained.read_parallel(parallel, self._tokenize)
+        trained.train(word_pairs, parallel=text)
+        translator, tuned = BoundMap(trained, source).translator, None
+        if text and trained.alignment:
+            from spacy_vecmap.pipeline.tuning import tune
+
+            translator, tuned = tune(translator, trained.alignment, text, self._tagged)
         name = target if isinstance(target, str | PathLike) else None  # let its table go
-        translator = BoundMap(trained, source).translator
-        self._adopt(BoundMap(TranslationMatrix.from_translator(translator, source, name), source))
-        return report
+        bound = BoundMap(TranslationMatrix.from_translator(translator, source, name), source)
+        bound.tuned = tuned
+        self._adopt(bound)
+        if text and self.context == "rnn":
+            self.fit_context(text.targets)
+        return translator.report
+
+    def evaluate(self, parallel: Parallel, *, encoding: str | None = None) -> Evaluation:
+        """Measure the annotations on translated sentences that the fit has not seen.
+
+        Parameters
+        ----------
+        parallel : as for `fit`
+            A candidate is right if the translation has it. A good synonym counts as wrong.
+        encoding : str, optional
+            Of a file that is not UTF-8 or UTF-16.
+
+        Returns
+        -------
+        Evaluation
+            Of tokens. Its `thresholds` show what each `min_score` would keep.
+
+        Examples
+        --------
+        >>> nlp.get_pipe("vecmap").evaluate([("the old horse", "das alte Pferd")]).words
+        3
+        """
+        annotator = self._ready()
+        sides = annotator.translator.languages, annotator.translator.lexicons
+        text = read_parallel(parallel, *sides, encoding, self._tokenize, TESTED_SENTENCES)
+        return annotator.evaluate(self._tagged(text.originals), text.targets)
 
     def fit_context(self, texts: Iterable[Any] | str | PathLike[str]) -> None:
         """Train the `rnn` context, which is then saved with the pipeline.
@@ -228,6 +272,7 @@ encoding
         nlp: Language | None = None,
         target: Any = None,
         word_pairs: Any = None,
+        parallel: Any = None,
         terms: Any = None,
         texts: Any = None,
         settings: dict[str, Any] | None = None,
@@ -237,8 +282,8 @@ encoding
         Parameters
         ----------
         get_examples, nlp
-            Passed by spaCy, and not used.
-        target, word_pairs
+            Passed by spaCy.
+        target, word_pairs, parallel
             As for `fit`.
         terms
             As for `add_terms`.
@@ -247,10 +292,13 @@ encoding
         settings : dict, optional
             The keywords of `fit`.
         """
+        if nlp is not None:
+            self._nlp = weakref.ref(nlp)
         if target is not None:
-            self.fit(target, word_pairs, **(settings or {}))
-        elif word_pairs is not None:
-            raise ValueError(f"[initialize.components.{self.name}] has word_pairs but no target.")
+            self.fit(target, word_pairs, parallel=parallel, **(settings or {}))
+        elif word_pairs is not None or parallel is not None:
+            given = "word_pairs" if parallel is None else "parallel text"
+            raise ValueError(f"[initialize.components.{self.name}] has {given} but no target.")
         if terms is not None:
             self.add_terms(terms, encoding=(settings or {}).get("encoding"))
         if texts is not None:
@@ -297,7 +345,7 @@ encoding
 
     def __getstate__(self) -> dict[str, Any]:
         rebuilt = {"_map": None, "_annotator": None, "_terms": Terms(self._terms.tokenizer)}
-        return self.__dict__ | rebuilt | {"saved": self._state(with_answers=False)}
+        return self.__dict__ | rebuilt | {"_nlp": None, "saved": self._state(with_answers=False)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         saved = state.pop("saved")
@@ -328,6 +376,21 @@ encoding
             if old.get("component", self.name) != self.name and old["map"] != new["map"]:
                 raise name_clash(old["component"], self.name, self.prefix)
             record.store(doc, name, new)
+
+    def _tokenize(self, text: str) -> Doc:
+        return self._terms.tokenizer(text)
+
+    def _tagged(self, sentences: Sequence[Sentence]) -> list[Doc]:
+        """New Docs, as the components before this one leave them."""
+        docs: Iterable[Doc] = (
+            self._tokenize(s) if isinstance(s, str) else Doc(self.vocab, list(map(str, s)))
+            for s in sentences
+        )
+        if nlp := self._nlp and self._nlp():
+            before = takewhile(lambda named: named[1] is not self, nlp.pipeline)
+            used = {name for name, pipe in before if not isinstance(pipe, VecMap)}
+            docs = nlp.pipe(docs, disable=set(nlp.pipe_names) - used)
+        return list(docs)
 
     def _read_source(self, order: list[str] | None) -> LiveSide:
         return LiveSide(self.vocab, from_vocab(self.vocab, order, self._meta), word_list=order)
@@ -365,7 +428,7 @@ encoding
                 "sentences in the target language, or choose another context."
             )
         self._check_lemmas(bound)
-        self._annotator = Annotator(translator, options, rnn, self._terms)
+        self._annotator = Annotator(translator, bound.networks, options, rnn, self._terms)
         extensions.register(self.prefix)
         extensions.attach(self.vocab, self.prefix, self._annotator)
         return self._annotator

@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from spacy_vecmap.model.links import PATTERNS, SHIFTS, Links, patterns
 from spacy_vecmap.model.morphology import NO_MORPHOLOGY, TAGS, columns_of
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.model.vocabulary import NO_ROW
@@ -74,7 +75,7 @@ class ContextDescriber:
             translator.morphology or NO_MORPHOLOGY,
             translator.vocab.aliases,
         )
-        self.readings = readings
+        self.readings, self.links = readings, translator.links
         self.undecided = np.flatnonzero(
             (~readings["is_literal"] & (readings["chances"][:, 0] > 0))[self.slots]
         )
@@ -156,8 +157,26 @@ class ContextDescriber:
                     planes[columns] * expected[columns, :, None]
                 ).sum(axis=0)
             tokens |= zip((f"{role}_{tag}" for tag in CLASSES), self.classes[others].T, strict=True)
+        if self.links:
+            candidates |= self._counted(self.links, block, rows)
         before = np.where(chances > 0, log_chances, EXCLUDED)
         return before, {name: column.ravel() for name, column in candidates.items()}, tokens
+
+    def _counted(self, links: Links, block: np.ndarray, rows: np.ndarray) -> Columns:
+        """How often the parallel text had each candidate in such surroundings."""
+        words = np.append(self.readings["linked"], -1)
+        guesses = np.append(links.targets_of(self.readings["rows"][:, 0]), -1)
+        parts = {"word": words[self.slots[block]], "head": words[self.heads[block]]}
+        for role, shift in SHIFTS.items():
+            others = self._at(block, shift)
+            parts[role], parts[f"{role}_guess"] = words[others], guesses[others]
+        parts = {name: values[:, None] for name, values in parts.items()}
+        hashes = np.array(list(patterns(parts | {"target": links.targets_of(rows)}, links.endings)))
+        tallies = links.tally(hashes)
+        shares = tallies / (tallies.sum(axis=2, keepdims=True) + 1)
+        names = [pattern.replace(" ", "+") for pattern in PATTERNS]
+        columns = dict(zip(names, np.log1p(tallies), strict=True))
+        return columns | dict(zip((f"{name}_share" for name in names), shares, strict=True))
 
     def _at(self, block: np.ndarray, shift: int) -> np.ndarray:
         """The types of the tokens this far on, or −1 outside the sentence."""

@@ -8,9 +8,10 @@ from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from spacy_vecmap.inputs.lexicon import Key
+from spacy_vecmap.model.links import UNKNOWN, Links
 from spacy_vecmap.model.morphology import FEATURES, TAGS, columns_of, tag_array
 from spacy_vecmap.model.vocabulary import ALPHABETIC, CAPITAL, NO_ROW
-from spacy_vecmap.pipeline.pool import GUESSES, Pool, Pooler, is_latin
+from spacy_vecmap.pipeline.pool import GUESSES, LINKS, Pool, Pooler, is_latin
 from spacy_vecmap.pipeline.ranker import Columns
 from spacy_vecmap.pipeline.tokens import ENTITIES, Position
 
@@ -54,7 +55,8 @@ class Describer:
         shared = own_tags * tags[owners]
         is_entry = evidence["entry"] > 0
         return {
-            **evidence,
+            **{name: values for name, values in evidence.items() if name not in LINKS},
+            **(self._of_links(links, pool) if (links := self.translator.links) else {}),
             **{f"log_{name}": np.log(evidence[name] + 1e-4) for name in GUESSES},
             "is_entry": is_entry,
             "is_recased": evidence["entry_recased"] > 0,
@@ -76,6 +78,26 @@ class Describer:
             **_within_part_of_speech(pool, own_tags, tags[owners]),
             **{f"same_{name}": shared[:, columns_of(name)].sum(axis=1) for name in FEATURES},
             **{f"its_{tag}": own_tags[:, i] for i, tag in enumerate(TAGS)},
+        }
+
+    def _of_links(self, links: Links, pool: Pool) -> Columns:
+        counts, of_lemma = (pool.evidence[name] for name in LINKS)
+        totals = (links.source_totals[pool.linked] * (pool.linked != UNKNOWN))[pool.owners]
+        targets = links.targets_of(pool.rows)
+        uses = np.where(targets == UNKNOWN, counts, links.target_totals[targets.clip(0)])
+        families = np.where(pool.rows != NO_ROW, self.pooler.families[pool.rows], 0xFFFFFFFF)
+        _, group = np.unique(pool.owners << 32 | families, return_inverse=True)
+        of_family = np.bincount(group, counts + of_lemma)[group] * (pool.rows != NO_ROW)
+        return {
+            "links": np.log1p(counts),
+            "link_share": counts / (totals + 1),
+            "log_link_share": np.log((counts + 0.02) / (totals + 1)),
+            "link_share_of_target": counts / (uses + 1),
+            "lemma_link_share": of_lemma / (pool.each(np.add, of_lemma) + 1),
+            "family_link_share": of_family / (pool.each(np.add, counts + of_lemma) + 1),
+            "target_uses": np.log1p(uses),
+            "source_uses": np.log1p(totals),
+            "linked_share": pool.each(np.add, counts) / (totals + 1),
         }
 
     def _of_families(self, pool: Pool, rarity: np.ndarray, is_entry: np.ndarray) -> Columns:

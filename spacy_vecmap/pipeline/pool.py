@@ -11,8 +11,8 @@ from anyascii import anyascii
 from spacy_vecmap.inputs.compounds import parts_of
 from spacy_vecmap.inputs.lexicon import Key, fold
 from spacy_vecmap.inputs.space import Word
+from spacy_vecmap.model.links import UNKNOWN, blended
 from spacy_vecmap.model.morphology import NO_MORPHOLOGY
-from spacy_vecmap.model.sounds import SoundIndex
 from spacy_vecmap.model.translator import STORED_DEPTH, STORED_WORDS, Translator
 from spacy_vecmap.model.vocabulary import JUNK, NO_ROW, SYMBOL, Spellings
 from spacy_vecmap.pipeline.tokens import Position, TokenType, is_acronym
@@ -32,7 +32,8 @@ ENTRIES = (
     "entry_recased",  # an entry's answer with a capital: Leben for leben
     "lemma_entry",
 )
-SOURCES = (*GUESSES, *ENTRIES, "inflection", "sounds_alike", "copy", "none")
+LINKS = ("link", "lemma_link")  # parallel text: how often the candidate translated the word
+SOURCES = (*GUESSES, *ENTRIES, *LINKS, "inflection", "sounds_alike", "copy", "none")
 
 Words = tuple[Word | None, Word | None, Word | None]
 """A token's word, then its lemma and its lower-case form where those are other words. For an
@@ -53,7 +54,8 @@ class Pool:
     owners: np.ndarray  # each candidate's type
     starts: np.ndarray  # each type's first candidate
     rows: np.ndarray  # in the vocab, or NO_ROW
-    pairs: np.ndarray  # the dictionary's pair that spells the candidate, or NO_ROW
+    pairs: np.ndarray  # the place among `Pooler.answers` that spells the candidate, or NO_ROW
+    linked: np.ndarray  # each type's word among the links' sources, or UNKNOWN
     evidence: dict[str, np.ndarray]  # by source; 0 if the source does not offer the candidate
 
     def each(self, reduce: np.ufunc, values: np.ndarray) -> np.ndarray:
@@ -69,12 +71,14 @@ class Pool:
 
 
 class Pooler:
-    """Numbers a candidate by its row. Entries that have none, the copy and none come after."""
+    """Numbers a candidate by its row. Answers that have none, the copy and none come after."""
 
     def __init__(self, translator: Translator, depth: int = 0) -> None:
         self.translator, self.depth = translator, max(depth, STORED_DEPTH)
         self.morphology = translator.morphology or NO_MORPHOLOGY
-        self._copy = len(translator.vocab.keys) + len(translator.dictionary.targets)
+        linked = translator.links.targets if translator.links else []
+        self.answers = [*translator.dictionary.targets, *linked]
+        self._copy = len(translator.vocab.keys) + len(self.answers)
         self._entries: dict[int, tuple[int, int]] = {}
 
     def pools(self, types: Sequence[TokenType], size: int) -> Iterator[Pool]:
@@ -96,13 +100,15 @@ class Pooler:
         names = np.flatnonzero(
             [t.text != t.text.lower() or not w[0] for t, w in zip(types, words, strict=True)]
         )
-        named, alike = self.sounds.find(spellings.latin[names])
+        named, alike = self.translator.vocab.sounds.find(spellings.latin[names])
         entries, pairs = self._listed(types, words)
         copies = (self.translator.vocab.lexicon.find(self._copied(token.text)) for token in types)
         copy = np.fromiter((self._copy if r is None else self._canonical(r) for r in copies), int)
+        linked, links = self._linked(types, copy, entries[0])
         offers = [
             *guesses,
             *entries,
+            *links,
             self._inflections(guesses, entries[0]),
             ("sounds_alike", names[named], self.translator.vocab.canonical[alike], 1.0),
             ("copy", everyone, copy, 1.0),
@@ -119,6 +125,14 @@ class Pooler:
                 spelt_by[own[::-1]] = pairs[name][::-1]
         owners, numbers = distinct >> 32, distinct & 0xFFFFFFFF
         rows = np.where(numbers < len(self.translator.vocab.keys), numbers, NO_ROW)
+        spelt_by = np.where(
+            (rows == NO_ROW) & (numbers < self._copy),
+            numbers - len(self.translator.vocab.keys),
+            spelt_by,
+        )
+        if self.translator.links:
+            totals = (self.translator.links.source_totals[linked] * (linked != UNKNOWN))[owners]
+            evidence["guess"] = blended(evidence["link"], totals, evidence["guess"]).astype("f")
         return Pool(
             types,
             words,
@@ -127,12 +141,13 @@ class Pooler:
             np.searchsorted(owners, everyone),
             rows,
             spelt_by,
+            linked,
             evidence,
         )
 
     def names(self, pool: Pool, places: np.ndarray) -> list[Key]:
         """How these candidates are written. A name that is copied keeps its own case."""
-        keys, targets = self.translator.vocab.keys, self.translator.dictionary.targets
+        keys, targets = self.translator.vocab.keys, self.answers
         names = [
             keys[row] if pair == NO_ROW else targets[pair]
             for row, pair in zip(
@@ -157,10 +172,6 @@ class Pooler:
         stems = self.translator.vocab.spellings.latin.astype("S5").astype("S8").view(np.uint64)
         _, firsts, inverse = np.unique(stems, return_index=True, return_inverse=True)
         return firsts[inverse]
-
-    @cached_property
-    def sounds(self) -> SoundIndex:
-        return SoundIndex(self.translator.vocab.spellings.latin)
 
     @cached_property
     def target_is_latin(self) -> bool:
@@ -268,6 +279,33 @@ class Pooler:
         other = NO_ROW if recased is None else self._canonical(recased)
         self._entries[pair] = number, NO_ROW if other == number else other
         return self._entries[pair]
+
+    def _linked(
+        self, types: Sequence[TokenType], copy: np.ndarray, entries: Offer
+    ) -> tuple[np.ndarray, list[Offer]]:
+        """Each type's word in the parallel text, and the text's offers for it and its lemma."""
+        links, rows = self.translator.links, len(self.translator.vocab.keys)
+        if links is None:
+            return np.full(len(types), UNKNOWN), []
+        words = np.array([links.find(token.forms[0]) for token in types])
+        lemmas = np.array([links.find(token.lemma or token.forms[0]) for token in types])
+        # An answer with no row may be on offer already, as the copy or as an entry.
+        offered = {(i, self._copied(types[i].text)): int(n) for i, n in enumerate(copy)}
+        for owner, number in zip(entries[1].tolist(), entries[2].tolist(), strict=True):
+            if number >= rows:
+                offered[owner, str(self.answers[number - rows])] = number
+        offers: list[Offer] = []
+        for name, own in zip(
+            LINKS, (words, np.where(lemmas == words, UNKNOWN, lemmas)), strict=True
+        ):
+            owners, places = links.translations(own)
+            targets = links.partners[places]
+            numbers = links.rows[targets].astype(int)
+            for i in np.flatnonzero(numbers == NO_ROW).tolist():
+                number = self._copy - len(links.targets) + targets[i]
+                numbers[i] = offered.get((owners[i], links.targets[targets[i]]), number)
+            offers.append((name, owners, numbers, links.counts[places]))
+        return words, offers
 
     def _inflections(self, guesses: list[Offer], entries: Offer) -> Offer:
         """Other forms of each type's entries and likely guesses."""

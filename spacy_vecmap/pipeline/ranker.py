@@ -12,6 +12,8 @@ from spacy_vecmap.numerics.network import Network
 WEIGHTS = Path(__file__).with_name("weights.npz")
 """Made by scripts/make_weights.py. The NOTICE beside it credits their data."""
 
+NETWORKS = ("word", "cbow", "skipgram")
+
 Columns = dict[str, np.ndarray]
 
 
@@ -29,22 +31,35 @@ class NamedNetwork:
         units = own[:, 1:] + (shared[:, 1:] + self.network.bias)[owners]
         return own[:, 0] + np.maximum(units, 0, out=units) @ self.network.output.astype(float)
 
+    def __add__(self, other: "NamedNetwork") -> "NamedNetwork":
+        names = list(dict.fromkeys(self.names + other.names))
+        return NamedNetwork(names, self._over(names) + other._over(names))
+
+    def _over(self, names: list[str]) -> Network:
+        """The same function of more features."""
+        rows = [self.names.index(name) if name in self.names else -1 for name in names]
+        linear, hidden = (np.concatenate([a, 0 * a[:1]])[rows] for a in self.network[:2])
+        return self.network._replace(linear=linear, hidden=hidden)
+
     def _products(self, columns: Columns) -> np.ndarray:
         used = [i for i, name in enumerate(self.names) if name in columns]
         planes = np.array([columns[self.names[i]] for i in used], float)
         return planes.T @ np.column_stack([self.network.linear, self.network.hidden])[used]
 
 
+Networks = dict[str, NamedNetwork]
+"""`word` scores a token by itself. `cbow` and `skipgram` each add what its context says."""
+
+
 @cache
-def default_networks() -> dict[str, NamedNetwork]:
-    """`word` scores a token by itself. `cbow` and `skipgram` each add what its context says."""
+def default_networks() -> Networks:
     with np.load(WEIGHTS, allow_pickle=False) as arrays:
         return {
             name: NamedNetwork(
                 arrays[f"{name}.names"].item().decode().split(),
                 Network(*(arrays[f"{name}.{part}"].astype(np.float32) for part in Network._fields)),
             )
-            for name in ("word", "cbow", "skipgram")
+            for name in NETWORKS
         }
 
 

@@ -78,6 +78,7 @@ class Reader:
                 ("weight", np.float32),  # how much that is: little for a common word
                 ("tags", bool, len(TAGS)),
                 ("expected_tags", np.float32, len(TAGS)),  # those of its translation
+                ("linked", np.int32),  # its word in the parallel text
                 ("read_from", np.int32, 3),  # the source table's rows, and a sum of their bits
                 ("bits", np.uint32),
             ]
@@ -134,7 +135,7 @@ class Reader:
         likeliest = chances[:, :4] * (arrays["rows"][:, :4] != NO_ROW) * ~is_literal[:, None]
         tags = self.pooler.morphology.tags_of(arrays["rows"][:, :4]) * likeliest[..., None]
         arrays["expected_tags"] = tags.sum(axis=1) / (likeliest.sum(axis=1, keepdims=True) + 1e-9)
-        arrays["tags"] = described.tags
+        arrays["tags"], arrays["linked"] = described.tags, pool.linked
         arrays["read_from"] = [list(map(self.translator.source.row_of, w)) for w in pool.words]
         arrays["bits"] = self._bits(arrays["read_from"])
 
@@ -195,6 +196,7 @@ class Reader:
             chances = np.where(is_bare[pool.owners], plain, chances)
         # An unknown word has no candidates, unless it looks like a name.
         is_known = np.array([any(words) for words in pool.words]) | (described.types["entries"] > 0)
+        is_known |= pool.linked >= 0
         is_name = np.array([t.text != t.text.lower() or not t.text.isalpha() for t in pool.types])
         chances *= (is_known | (is_name & (not self.describer.has_codes)))[pool.owners]
         chances *= evidence["none"] == 0

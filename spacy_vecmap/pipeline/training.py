@@ -15,12 +15,14 @@ from spacy_vecmap.numerics.network import EXCLUDED
 from spacy_vecmap.pipeline.context import DEPTH, ContextDescriber, Passage
 from spacy_vecmap.pipeline.features import Describer
 from spacy_vecmap.pipeline.pool import Pool, Pooler
-from spacy_vecmap.pipeline.ranker import Columns, NamedNetwork
+from spacy_vecmap.pipeline.ranker import NETWORKS, Columns, NamedNetwork, Networks
 from spacy_vecmap.pipeline.reader import Reader
 from spacy_vecmap.pipeline.tokens import Tokens
-from spacy_vecmap.training.network import Examples, train_network
+from spacy_vecmap.training.network import BATCH, Examples, Schedule, train_network
 
-WORD_UNITS, CONTEXT_UNITS, STEPS = 40, 24, 16_000  # more gain nothing on held-out sentences
+# All were tuned on held-out sentences.
+SCHEDULES = {name: Schedule(40 if name == "word" else 24, 16_000) for name in NETWORKS}
+TUNING, TUNING_EPOCHS = Schedule(16, 0, rate=0.004, decay=0.5, spread=0), 4
 LITERAL_SHARE = 0.7  # of the sentences are kept
 REACH, COMMON_REACH = 10, 3.5
 """How many places from a token's own its translation may stand. One of the hundred commonest words
@@ -35,13 +37,25 @@ class Corpus(NamedTuple):
     """Whether the two languages order their words much alike."""
 
 
-def train_networks(corpora: Sequence[Corpus]) -> dict[str, NamedNetwork]:
-    """First the network for a token by itself, and then each context's on top of it."""
-    corpora = list(map(most_literal, corpora))
-    word = _trained([word_examples(corpus) for corpus in corpora], WORD_UNITS)
-    labelled = [context_examples(corpus, word) for corpus in corpora]
-    contexts = {n: _trained([both[n] for both in labelled], CONTEXT_UNITS) for n in labelled[0]}
-    return {"word": word, **contexts}
+def train_networks(corpora: Sequence[Corpus], start: Networks | None = None) -> Networks:
+    """First the network for a token by itself, and then each context's on top of it.
+
+    Given networks to start from, each gains a small one that learns what to add to it.
+    """
+
+    def trained(name: str, parts: list[tuple[list[str], Examples]]) -> NamedNetwork:
+        examples = [part for _, part in parts if len(part.lists)]
+        if start is None:
+            return NamedNetwork(parts[0][0], train_network(examples, SCHEDULES[name]))
+        steps = TUNING_EPOCHS * sum(len(part.lists) for part in examples) // BATCH
+        if not steps:
+            return start[name]
+        added = train_network(examples, TUNING._replace(steps=steps))
+        return start[name] + NamedNetwork(parts[0][0], added)
+
+    word = trained("word", [word_examples(corpus, start["word"] if start else None) for corpus in corpora])
+    labelled = [context_examples(corpus, word, start) for corpus in corpora]
+    return {"word": word} | {n: trained(n, [both[n] for both in labelled]) for n in labelled[0]}
 
 
 def most_literal(corpus: Corpus) -> Corpus:
@@ -55,10 +69,6 @@ def most_literal(corpus: Corpus) -> Corpus:
     )
 
 
-def _trained(parts: list[tuple[list[str], Examples]], units: int) -> NamedNetwork:
-    return NamedNetwork(parts[0][0], train_network([part for _, part in parts], units, STEPS))
-
-
 def _pooled(corpus: Corpus) -> tuple[Tokens, Pool, list[list[Key]]]:
     tokens, pooler = Tokens.of(corpus.docs), Pooler(corpus.translator)
     (pool,) = pooler.pools(tokens.types(range(len(tokens.keys))), len(tokens.keys))
@@ -70,7 +80,7 @@ def _pooled(corpus: Corpus) -> tuple[Tokens, Pool, list[list[Key]]]:
     )
 
 
-def word_examples(corpus: Corpus) -> tuple[list[str], Examples]:
+def word_examples(corpus: Corpus, start: NamedNetwork | None) -> tuple[list[str], Examples]:
     tokens, pool, words = _pooled(corpus)
     described, lists = Describer(Pooler(corpus.translator)).describe(pool), pool.lists()
     is_none = (pool.evidence["none"][lists] > 0) & (lists >= 0)
@@ -78,21 +88,27 @@ def word_examples(corpus: Corpus) -> tuple[list[str], Examples]:
     right |= is_none[tokens.slots] & ~right.any(axis=1, keepdims=True)
     used = ~np.array([token.is_literal for token in pool.types])[tokens.slots]
     features, x = _joined(described.candidates, described.types, pool.owners)
-    offsets = np.zeros(right[used].shape, np.float16)
-    return features, Examples(x, lists[tokens.slots[used]].astype(np.int32), right[used], offsets)
+    lists = lists[tokens.slots[used]].astype(np.int32)
+    logits = start(*described[:2], pool.owners) if start else np.zeros(len(x))
+    return features, Examples(x, lists, right[used], logits.astype(np.float16)[lists])
 
 
-def context_examples(corpus: Corpus, word: NamedNetwork) -> dict[str, tuple[list[str], Examples]]:
+def context_examples(
+    corpus: Corpus, word: NamedNetwork, start: Networks | None
+) -> dict[str, tuple[list[str], Examples]]:
     tokens = Tokens.of(corpus.docs)
     entries, readings = Reader(corpus.translator, word, DEPTH).read(tokens)
     describer = ContextDescriber(Passage(tokens, readings, corpus.translator))
     right = _label(corpus, tokens, [words for _, words, _ in entries], readings["rows"])
     right = np.column_stack([right, ~right.any(axis=1)])[describer.undecided]
     examples = {}
-    for name in ("cbow", "skipgram"):
+    for name in NETWORKS[1:]:
         before, candidates, own = describer.describe(describer.undecided, name)
-        features, x = _joined(candidates, own, np.repeat(np.arange(len(before)), DEPTH + 1))
+        owners = np.repeat(np.arange(len(before)), DEPTH + 1)
+        features, x = _joined(candidates, own, owners)
         lists = np.where(before > EXCLUDED, np.arange(before.size).reshape(before.shape), -1)
+        if start:
+            before += start[name](candidates, own, owners).reshape(before.shape)
         examples[name] = features, Examples(x, lists.astype(np.int32), right, before)
     return examples
 

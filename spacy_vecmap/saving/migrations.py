@@ -37,8 +37,12 @@ def _from_1(state: dict[str, Any]) -> dict[str, Any]:
         state["stored"]["checksums"] = None
     if state["source"]:
         state["source"]["ranks"], state["source"]["origin"]["ignores_case"] = None, False
+    state["report"] |= dict.fromkeys(("pairs_linked", "sentences_read", "sentences_used"), 0)
+    state["report"]["held_out_tokens"] = None
+    if state["report"]["held_out"]:
+        state["report"]["held_out"]["unit"] = "words"
     moved = {name: state.pop(name) for name in ("settings", "report", "stored")}
-    return state | {"translator": model | moved | {"morphology": None}}
+    return state | {"translator": model | moved | {"morphology": None, "links": None}}
 
 
 MIGRATIONS = [_from_1]

@@ -17,6 +17,7 @@ from spacy_vecmap.inputs.subwords import Subwords
 from spacy_vecmap.model.aliases import Aliases
 from spacy_vecmap.model.evaluation import Evaluation, Threshold
 from spacy_vecmap.model.features import NAMES
+from spacy_vecmap.model.links import Links
 from spacy_vecmap.model.morphology import Morphology
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.reranker import SIGNALS, Calibration, Ranker, Reranker
@@ -60,6 +61,10 @@ def each(part: Part) -> Part:
     return Part(lambda items: list(map(part.dump, items)), lambda s: list(map(part.load, s)))
 
 
+def by_key(part: Part) -> Part:
+    return Part(*(lambda d, f=f: {k: f(v) for k, v in d.items()} for f in (part.dump, part.load)))
+
+
 def by_name(names: Sequence[str], axis: int = 0) -> Part:
     """An array with a name for each index of one axis. A name that the file lacks gets zeros."""
 
@@ -74,24 +79,27 @@ def network(features: Sequence[str]) -> Part:
     return record(Network, "bias output", linear=by_name(features), hidden=by_name(features))
 
 
+def token_ranker(build: Callable[..., Any]) -> Part:
+    """The component's networks, each with the names of its features."""
+    return by_key(record(build, "names", network=record(Network, "linear hidden bias output")))
+
+
 NEIGHBOURS = record(Neighbours, "rows scores")
 PROJECTION = record(Projection, "offset mean matrix")
 INDEX = record(Index, "head tail tail_step")
-SKIPPED = record(Skipped, "count examples")
+EVALUATION = record(
+    Evaluation,
+    "words coverage mrr calibration_error seen_in_training unit",
+    precision_at=Part(dict, lambda state: {int(k): share for k, share in state.items()}),
+    thresholds=each(record(Threshold, "min_score coverage precision")),
+)
 REPORT = record(
     FitReport,
-    "source target candidates started_from pairs_read pairs_used pairs_induced method retrieval "
-    "problems notes",
-    skipped=Part(
-        lambda skipped: {reason: SKIPPED.dump(entry) for reason, entry in skipped.items()},
-        lambda state: {reason: SKIPPED.load(entry) for reason, entry in state.items()},
-    ),
-    held_out=record(
-        Evaluation,
-        "words coverage mrr calibration_error seen_in_training",
-        precision_at=Part(dict, lambda state: {int(k): share for k, share in state.items()}),
-        thresholds=each(record(Threshold, "min_score coverage precision")),
-    ),
+    "source target candidates started_from pairs_read pairs_used pairs_linked pairs_induced "
+    "sentences_read sentences_used method retrieval problems notes",
+    skipped=by_key(record(Skipped, "count examples")),
+    held_out=EVALUATION,
+    held_out_tokens=EVALUATION,
 )
 TRANSLATOR = record(
     Translator,
@@ -123,6 +131,10 @@ TRANSLATOR = record(
     settings=record(Settings, "method retrieval max_candidates seed"),
     report=REPORT,
     morphology=record(Morphology, "tags lemmas"),
+    links=record(
+        Links,
+        "sources targets rows source_totals target_totals starts partners counts hashes tallies",
+    ),
     stored=record(StoredAnswers, "keys checksums", ranked=NEIGHBOURS),
 )
 RNN_ARRAYS = "mean whitening log_frequency input recurrent bias output"

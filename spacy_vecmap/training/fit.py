@@ -1,5 +1,6 @@
 """The whole fit: choose a map on held-out pairs, fit it on all, then learn to rank and score."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +9,8 @@ import numpy as np
 from spacy_vecmap.inputs.fingerprint import Fingerprint
 from spacy_vecmap.inputs.matching import SHARED_AMONG, Matches, shared_keys
 from spacy_vecmap.inputs.progress import progress
-from spacy_vecmap.inputs.space import Space
+from spacy_vecmap.inputs.skipped import Tally
+from spacy_vecmap.inputs.space import Space, Word
 from spacy_vecmap.inputs.width import check_width
 from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation
 from spacy_vecmap.model.rebinding import identify
@@ -33,6 +35,7 @@ from spacy_vecmap.training.shortlists import Shortlister
 from spacy_vecmap.training.transform import fit_transform
 
 SELF_LEARNING_BELOW = 2500  # pairs; above this it adds time and no accuracy
+ENOUGH_LINKS = 300  # to stand in for a dictionary; fewer only join the shared keys
 
 
 class Choice(NamedTuple):
@@ -43,17 +46,35 @@ class Choice(NamedTuple):
     is_believable: bool = True
 
 
-def fit(source: Space, target: Space, given: Matches | None, settings: Settings) -> Translator:
-    _check_sides(source, target, given)
+def fit(
+    source: Space,
+    target: Space,
+    given: Matches | None,
+    settings: Settings,
+    linked: Sequence[tuple[Word, Word]] = (),
+) -> Translator:
+    """`linked` pairs come from parallel text. Beside a dictionary they teach only the map."""
+    _check_sides(source, target, bool(given or linked))
     retrieval = "reranked" if settings.retrieval == "auto" else settings.retrieval
-    matches = _as_meant(given, source, target) if given else shared_keys(source, target)
+    is_linked = not given and len(linked) >= ENOUGH_LINKS
+    if given:
+        matches = _as_meant(given, source, target)
+    else:
+        matches = Matches([], Tally()) if is_linked else shared_keys(source, target)
+    pairs = list({(a.key, b.key): (a, b) for a, b in (*matches.pairs, *linked)}.values())
     method, seed = settings.method, settings.seed
     with progress(None, "Fitting", 4) as bar:
-        data = TrainingData(source, target, matches.pairs)
-        choice = (_from_dictionary if given else _from_shared_keys)(data, method, seed)
+        data = TrainingData(source, target, pairs)
+        if given or is_linked:
+            are_tested = len(linked) >= ENOUGH_LINKS > len(matches.pairs)
+            choice = _from_dictionary(
+                data, method, seed, None if are_tested else len(matches.pairs)
+            )
+        else:
+            choice = _from_shared_keys(data, method, seed)
         bar.update()
 
-        wanted = [right for _, right in matches.pairs] if given else []
+        wanted = [right for _, right in (pairs if given else linked)]
         selection = select_candidates(target, settings.max_candidates, wanted)
         has_shortcut = retrieval == "reranked" and len(selection) >= SHORTCUT_FROM
         config = choice.config.sharpened() if has_shortcut else choice.config
@@ -102,23 +123,24 @@ def fit(source: Space, target: Space, given: Matches | None, settings: Settings)
             source=source.origin.name,
             target=target.origin.name,
             candidates=len(shortlister.vocab.keys),
-            started_from=choice.started_from,
+            started_from="parallel text" if is_linked else choice.started_from,
             pairs_read=matches.read,
             pairs_used=0 if choice.started_from == "structure" else len(data.pairs),
+            pairs_linked=len(pairs) - len(matches.pairs),
             pairs_induced=len(config.pairs()) - len(config.known) if choice.is_believable else 0,
             skipped=skipped,
             method=config.method,
             retrieval=retrieval,
             held_out=held_out,
             problems=problems,
-            notes=report.notes(source, target, matches, held_out),
+            notes=report.notes(source, target, matches, len(pairs), held_out),
         ),
     )
 
 
-def _check_sides(source: Space, target: Space, given: Matches | None) -> None:
+def _check_sides(source: Space, target: Space, has_pairs: bool) -> None:
     """A floret source can do without a list of words if there are pairs. A target cannot."""
-    for side, space, needs_words in (("source", source, not given), ("target", target, True)):
+    for side, space, needs_words in (("source", source, not has_pairs), ("target", target, True)):
         check_width(space.width, space.origin.name)
         if needs_words and not len(space):
             raise ValueError(
@@ -127,8 +149,11 @@ def _check_sides(source: Space, target: Space, given: Matches | None) -> None:
             )
 
 
-def _from_dictionary(data: TrainingData, method: str, seed: int) -> Choice:
-    folds = data.folds(data.all_pairs, np.random.default_rng(seed))
+def _from_dictionary(
+    data: TrainingData, method: str, seed: int, count: int | None = None
+) -> Choice:
+    """The first `count` pairs make the folds."""
+    folds = data.folds(data.all_pairs[:count], np.random.default_rng(seed))
     config = best_closed_form(data, method, folds)[0]
     if not folds:
         return Choice("dictionary", config, [])

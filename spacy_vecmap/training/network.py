@@ -9,7 +9,7 @@ from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.numerics.adam import Adam
 from spacy_vecmap.numerics.network import EXCLUDED, Network, listwise_loss
 
-BATCH, RATE, DECAY = 256, 0.006, 0.02  # tuned on held-out sentences
+BATCH = 256  # lists
 
 
 class Examples(NamedTuple):
@@ -19,12 +19,22 @@ class Examples(NamedTuple):
     offsets: np.ndarray  # (n, k): logits that the network adds to
 
 
-def train_network(parts: Sequence[Examples], units: int, steps: int, seed: int = 0) -> Network:
+class Schedule(NamedTuple):
+    units: int
+    steps: int
+    rate: float = 0.006
+    decay: float = 0.02
+    spread: float = 0.1
+    """Of the output weights at the start. With none, the offsets alone decide at first."""
+
+
+def train_network(parts: Sequence[Examples], schedule: Schedule) -> Network:
     """Softmax cross-entropy. Each batch draws on several parts, so that none pulls it far."""
-    rng = np.random.default_rng(seed)
-    sample = np.vstack([part.x[::50] for part in parts]).astype(np.float32)
+    rng, (units, steps, *_) = np.random.default_rng(0), schedule
+    stride = min(50, sum(len(part.x) for part in parts) // 20_000 + 1)
+    sample = np.vstack([part.x[::stride] for part in parts]).astype(np.float32)
     mean, scale, width = sample.mean(axis=0), 1 / (sample.std(axis=0) + 0.1), sample.shape[1]
-    shapes = (width, 0.0), ((width, units), width**-0.5), (units, 0.0), (units, 0.1)
+    shapes = (width, 0.0), ((width, units), width**-0.5), (units, 0.0), (units, schedule.spread)
     network = Network(*(rng.normal(0, spread, shape).astype("f") for shape, spread in shapes))
     sizes = np.array([len(part.lists) for part in parts])
     optimisers = list(map(Adam, network))
@@ -35,10 +45,10 @@ def train_network(parts: Sequence[Examples], units: int, steps: int, seed: int =
             )
             for i in rng.choice(len(parts), 4, p=sizes / sizes.sum())
         ]
-        rate = RATE * (1 - step / steps)
+        rate = schedule.rate * (1 - step / steps)
         for optimiser, *terms in zip(optimisers, *gradients, strict=True):
             optimiser.step(sum(terms), rate)
-            optimiser.weights *= 1 - DECAY * rate
+            optimiser.weights *= 1 - schedule.decay * rate
     return network.on_raw_features(mean, scale)
 
 

@@ -50,20 +50,18 @@ def problems(
     return found
 
 
-def notes(source: Space, target: Space, matches: Matches, held_out: Evaluation | None) -> list[str]:
+def notes(
+    source: Space, target: Space, matches: Matches, pairs: int, held_out: Evaluation | None
+) -> list[str]:
     found = []
     if not matches.read and held_out is None:
         found.append(
             "With no dictionary there is nothing to measure accuracy on, and scores are cautious. "
             "`evaluate` measures it on any pairs that you know."
         )
-    elif (
-        held_out is None
-        or held_out.words < ENOUGH_HELD_OUT
-        or len(matches.pairs) < 1.5 * source.width
-    ):
+    elif held_out is None or held_out.words < ENOUGH_HELD_OUT or pairs < 1.5 * source.width:
         found.append(
-            f"The estimate is weak and scores are cautious: {len(matches.pairs):,} pairs are few "
+            f"The estimate is weak and scores are cautious: {pairs:,} pairs are few "
             f"for {source.width} dimensions."
         )
     for space in (source, target):

@@ -1,0 +1,86 @@
+"""The sentence pairs of files, streamed: TMX, two columns, or two files aligned by line."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+from spacy_vecmap.inputs.columns import are_headings, named_columns
+from spacy_vecmap.inputs.data_sheets import read_workbook
+from spacy_vecmap.inputs.delimited import SAMPLE_LINES, find_delimiter, split
+from spacy_vecmap.inputs.local_files import format_suffix
+from spacy_vecmap.inputs.skipped import Tally
+from spacy_vecmap.inputs.text_files import read_lines
+from spacy_vecmap.inputs.tmx import Languages, read_tmx
+
+WITH_BOTH_SIDES = (".tmx", ".tsv", ".csv", ".xlsx")
+LINES_PER_BLOCK = 20_000
+PROSE = re.compile(r"[^\W\d]\S* \S|[^\W\x00-\x7f]")
+"""Several words, or letters that a row's number or an id would not have."""
+
+
+def read_files(
+    paths: Sequence[Path], languages: Languages, encoding: str | None, tally: Tally
+) -> Iterator[tuple[str, str]]:
+    for path in paths:
+        if not path.is_file():
+            raise FileNotFoundError(f"There is no file of parallel text at {path}: check the path.")
+    if len(paths) == 2 and not any(format_suffix(path) in WITH_BOTH_SIDES for path in paths):
+        yield from _aligned_by_line(paths, encoding)
+        return
+    for path in paths:
+        if format_suffix(path) in (".tmx", ".xml"):
+            yield from read_tmx(path, languages)
+        elif format_suffix(path) == ".xlsx":
+            yield from two_columns((cells for _, cells in read_workbook(path, tally).rows), tally)
+        else:
+            yield from two_columns(_rows(path, encoding), tally)
+
+
+def _aligned_by_line(paths: Sequence[Path], encoding: str | None) -> Iterator[tuple[str, str]]:
+    """Blank lines at the end of either file do not count."""
+    filled, lengths = [0, 0], [0, 0]
+    for number, lines in enumerate(zip_longest(*(read_lines(p, encoding) for p in paths)), 1):
+        for side, line in enumerate(lines):
+            lengths[side] += line is not None
+            filled[side] = number if line and not line.isspace() else filled[side]
+        yield lines[0] or "", lines[1] or ""
+    if lengths[0] != lengths[1] and filled[0] != filled[1]:
+        raise ValueError(
+            f"{paths[0]} has {filled[0]:,} lines and {paths[1]} has {filled[1]:,}: each line of "
+            "one must be the translation of the same line of the other."
+        )
+
+
+def _rows(path: Path, encoding: str | None) -> Iterator[list[str]]:
+    lines, delimiter = read_lines(path, encoding), None
+    while block := list(islice(lines, LINES_PER_BLOCK)):
+        delimiter = delimiter or find_delimiter(block, 0.8)
+        if delimiter == " " or (delimiter == "," and format_suffix(path) != ".csv"):
+            raise ValueError(
+                f"{path} does not have two columns: put a tab between each sentence and its "
+                "translation, or give a .csv or .tmx file, or two files aligned by line."
+            )
+        yield from (cells for _, cells in split(block, delimiter))
+
+
+def two_columns(rows: Iterable[list[str]], tally: Tally) -> Iterator[tuple[str, str]]:
+    """Those headed `source` and `target`, or else the first two that hold text."""
+    rows = iter(rows)
+    sample = [row for row in islice(rows, SAMPLE_LINES) if row]
+    if not sample:
+        return
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    counts = Counter(i for row in sample for i, cell in enumerate(row) if PROSE.search(cell))
+    prose = sorted(i for i, count in counts.items() if 2 * count > len(sample))
+    named = named_columns(sample[0])
+    left, right = named or (prose[:2] if len(prose) > 1 else (0, 1))
+    first = sample[0][left : right + 1 : right - left]
+    is_short = len(first) == 2 and " ".join(first).count(" ") < 4
+    has_header = bool(named or (is_short and are_headings(first, None)))
+    for row in chain(sample[has_header:], rows):
+        if len(row) > max(left, right) and not any(row[width:]):
+            yield row[left], row[right]
+        else:
+            tally.add("lines that are not one sentence pair", " | ".join(row))

@@ -1,0 +1,130 @@
+"""What parallel text has shown: how often each word had each translation, and beside what."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from spacy_vecmap.inputs.lexicon import Key, fold
+from spacy_vecmap.model.vocabulary import NO_ROW, Spellings, TargetVocab
+
+UNKNOWN = -2  # a word that the text lacks; −1 is the edge of a sentence
+MAP_WEIGHT = 2.0  # sightings of a word that weigh as much as the map's scores for it
+SHIFTS = {"previous": -1, "next": 1, "second_previous": -2, "second_next": 2}
+PATTERNS = (
+    "word previous target",
+    "word next target",
+    "word previous next target",
+    "word second_previous target",
+    "word second_next target",
+    "word head target",
+    "word previous next_ending target",
+    "word previous second_next_ending target",
+    "previous_guess target",
+    "next_guess target",
+    "previous ending",
+    "next ending",
+    "previous second_previous next_ending ending",
+)
+"""What is counted together. A guess is a neighbour's translation, and its ending has two letters.
+Saved counts are hashed under these names, so a pattern that is computed anew needs a new name."""
+
+
+def link_key(word: Key) -> str:
+    """How a source word is counted: in lower case, unless it is an acronym."""
+    text = str(word)
+    return text if text.isupper() and 1 < len(text) < 4 else fold(text)
+
+
+@dataclass(frozen=True)
+class Links:
+    sources: list[str]
+    targets: list[str]
+    rows: np.ndarray  # each target's in the vocab, or NO_ROW
+    source_totals: np.ndarray  # how often each word occurred
+    target_totals: np.ndarray
+    starts: np.ndarray  # where each source's translations begin, in the next two arrays
+    partners: np.ndarray  # targets, the commonest first
+    counts: np.ndarray
+    hashes: np.ndarray  # of the patterns that were seen, in order
+    tallies: np.ndarray  # how often each was
+
+    def find(self, word: Key) -> int:
+        find = self._numbers.get
+        return find(link_key(word), find(fold(word), UNKNOWN))
+
+    def translations(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For all translations of these words: which word, and the place among `partners`."""
+        sizes = np.where(words < 0, 0, self.starts[words + 1] - self.starts[words.clip(0)])
+        owners = np.repeat(np.arange(len(words)), sizes)
+        offsets = np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
+        return owners, self.starts[words[owners]] + offsets
+
+    def targets_of(self, rows: np.ndarray) -> np.ndarray:
+        """The targets at these rows of the vocab, or UNKNOWN."""
+        return self._by_row[np.minimum(rows, len(self._by_row) - 1)]
+
+    def tally(self, hashes: np.ndarray) -> np.ndarray:
+        distinct, inverse = np.unique(hashes, return_inverse=True)
+        places = np.searchsorted(self.hashes, distinct).clip(0, len(self.hashes) - 1)
+        tallies = self.tallies[places] * (self.hashes[places] == distinct)
+        return tallies.astype(np.float32)[inverse].reshape(hashes.shape)
+
+    def likeliest_pairs(self) -> list[tuple[str, str]]:
+        """The translations that a word had twice, and in most of its uses."""
+        words, places = self.translations(np.arange(len(self.sources)))
+        sure = self.counts[places] > np.maximum(self.source_totals[words] / 2, 1.5)
+        found = zip(words[sure].tolist(), self.partners[places[sure]].tolist(), strict=True)
+        return [(self.sources[word], self.targets[target]) for word, target in found]
+
+    def over(self, vocab: TargetVocab) -> "Links":
+        return replace(self, rows=rows_in(vocab, self.targets))
+
+    @cached_property
+    def endings(self) -> np.ndarray:
+        return endings_of(self.targets)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        totals = self.source_totals.tolist()
+        return {word: number for number, word in enumerate(self.sources) if totals[number]}
+
+    @cached_property
+    def _by_row(self) -> np.ndarray:
+        targets = np.full(self.rows.max() + 2, UNKNOWN)
+        known = np.flatnonzero((self.rows != NO_ROW) & (self.target_totals > 0))
+        targets[self.rows[known]] = known
+        return targets
+
+
+def rows_in(vocab: TargetVocab, words: Sequence[str]) -> np.ndarray:
+    rows = np.array([vocab.row_of([word]) for word in words])
+    return np.where(rows == NO_ROW, NO_ROW, vocab.canonical[rows]).astype(np.int32)
+
+
+def endings_of(targets: Sequence[str]) -> np.ndarray:
+    """A hash of each target's last two letters. UNKNOWN and the edge index themselves."""
+    return np.r_[Spellings.of(targets).endings[:, 1].astype(int), UNKNOWN, -1]
+
+
+def blended(counts: Any, totals: Any, scores: Any) -> Any:
+    """A translation's share in the text, with the map's score as its prior."""
+    return (counts + MAP_WEIGHT * scores) / (totals + MAP_WEIGHT)
+
+
+def patterns(parts: Mapping[str, np.ndarray], endings: np.ndarray) -> Iterator[np.ndarray]:
+    """The hashes of each pattern, from the words, guesses and targets that they name."""
+    parts = {
+        **parts,
+        "ending": endings[parts["target"]],
+        **{f"{role}_ending": endings[parts[f"{role}_guess"]] for role in ("next", "second_next")},
+    }
+    for pattern in PATTERNS:
+        hashes = np.array([zlib.crc32(pattern.encode())], np.uint64)
+        for name in pattern.split():
+            hashes = (hashes ^ parts[name].astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+            hashes ^= hashes >> np.uint64(32)
+        yield hashes.astype(np.uint32)

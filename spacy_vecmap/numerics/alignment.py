@@ -1,0 +1,142 @@
+"""Linking the words of translated sentences, by EM.
+
+The model is IBM Model 2 (Brown et al. 1993) in both directions at once, trained to agree (Liang,
+Taskar and Klein 2006). A Dirichlet prior on the lexicon brings in what is known beforehand.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+# All were tuned on the development sentences of XL-WA.
+ROUNDS = 5
+PRIOR_COUNT, FLOOR = 2.0, 0.002  # sightings that a sure prior is worth, and that any pair has
+UNLINKED = 0.15  # the weight of having no partner, where a likely place weighs 1
+TENSION, BINS = 4.0, 20  # how the first round favours the diagonal; later ones learn it
+RUN = 6.0  # the bonus for continuing a neighbour's link
+
+
+class Sentences(NamedTuple):
+    words: np.ndarray  # every token's number among the distinct words
+    starts: np.ndarray  # (sentences + 1,)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """Each token's sentence."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def shifted(self, values: np.ndarray, shift: int) -> np.ndarray:
+        """For each token, the value of the one this far on, or −1 outside the sentence."""
+        owners = self.owners
+        places = (np.arange(len(values)) + shift).clip(0, len(values) - 1)
+        inside = (owners[places] == owners) & (places - shift == np.arange(len(values)))
+        return np.where(inside, values[places], -1)
+
+
+class WordLinks(NamedTuple):
+    """For each source token."""
+
+    partners: np.ndarray  # its likeliest target token
+    chances: np.ndarray  # that it comes from that token
+    agreed: np.ndarray  # that the two come from each other
+
+
+class Block(NamedTuple):
+    """n sentence pairs of i and j words."""
+
+    sentences: np.ndarray  # (n,)
+    sources: np.ndarray  # (n, i) tokens
+    targets: np.ndarray  # (n, j)
+    pairs: np.ndarray  # (n, i, j) places among the pairs of words
+    gaps: np.ndarray  # (i, j): the bin of the distance between the relative places
+
+
+class Aligner:
+    def __init__(self, source: Sentences, target: Sentences) -> None:
+        self.source, self.target = source, target
+        left, right = (csr_array((np.ones(len(s.words), "f"), *s), copy=True) for s in self.sides)
+        together = (left.T @ right).tocsr()
+        together.sort_indices()
+        self.left = np.repeat(np.arange(together.shape[0]), np.diff(together.indptr))
+        self.right = together.indices
+        """The two words of each pair that share a sentence."""
+        self._keys = self.left << 32 | self.right
+        self._blocks = list(self._by_length())
+
+    @property
+    def sides(self) -> tuple[Sentences, Sentences]:
+        return self.source, self.target
+
+    def _by_length(self) -> Iterator[Block]:
+        shapes = np.diff(self.source.starts) << 16 | np.diff(self.target.starts)
+        order = np.argsort(shapes, kind="stable")
+        for own in np.split(order, np.flatnonzero(np.diff(shapes[order])) + 1):
+            i, j = map(np.arange, divmod(shapes[own[0]], 1 << 16))
+            left, right = self.source.starts[own, None] + i, self.target.starts[own, None] + j
+            keys = self.source.words[left][..., None] << 32 | self.target.words[right][:, None]
+            gaps = np.abs((i[:, None] + 0.5) / len(i) - (j + 0.5) / len(j)) * BINS
+            pairs = np.searchsorted(self._keys, keys).astype(np.int32)
+            yield Block(own, left, right, pairs, gaps.astype(np.uint8))
+
+    def align(self, known: np.ndarray, chances: np.ndarray, held_out: int) -> WordLinks:
+        """`known` (n, 2) pairs of words have these chances beforehand.
+
+        The first `held_out` sentences are linked, but teach nothing.
+        """
+        keys, prior = known[:, 0] << 32 | known[:, 1], np.zeros(len(self._keys), np.float32)
+        places = np.searchsorted(self._keys, keys).clip(0, len(prior) - 1)
+        np.maximum.at(prior, places, chances * (self._keys[places] == keys))
+        counts, by_gap = np.zeros_like(prior), np.exp(-TENSION * np.arange(BINS) / BINS)
+        links = WordLinks(*(np.zeros(len(self.source.words), kind) for kind in (int, "f", "f")))
+        for _ in range(ROUNDS):
+            counts, by_gap = self._round(counts + PRIOR_COUNT * prior, by_gap, held_out, links)
+        return links
+
+    def _round(
+        self, counts: np.ndarray, by_gap: np.ndarray, held_out: int, links: WordLinks
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """New counts of pairs and weights of distances. The links are written into `links`."""
+        of_source, of_target = (
+            ((counts + FLOOR) / (np.bincount(given, counts) + 1)[given]).astype("f")
+            for given in (self.right, self.left)
+        )
+        alone = [
+            (UNLINKED * np.bincount(side.words) / len(side.words)).astype("f")[side.words]
+            for side in self.sides
+        ]
+        new, linked, offered = np.zeros_like(counts), np.ones(BINS), np.ones(BINS)
+        for block in self._blocks:
+            place = by_gap[block.gaps].astype("f")
+            forward = of_source[block.pairs] * (place / place.sum(axis=1, keepdims=True))
+            backward = of_target[block.pairs] * (place / place.sum(axis=0))
+            unlinked = alone[0][block.sources][..., None], alone[1][block.targets][:, None]
+            bonus = _runs(_posteriors(forward, backward, *unlinked)[1])
+            chances, agreed = _posteriors(forward * bonus, backward * bonus, *unlinked)
+
+            best = chances.argmax(axis=2)[..., None]
+            links.partners[block.sources] = block.targets[:, :1] + best[..., 0]
+            for written, values in ((links.chances, chances), (links.agreed, agreed)):
+                written[block.sources] = np.take_along_axis(values, best, axis=2)[..., 0]
+            agreed[block.sentences < held_out] = 0
+            np.add.at(new, block.pairs.ravel(), agreed.ravel())
+            linked += np.bincount(block.gaps.ravel(), agreed.sum(axis=0).ravel(), BINS)
+            offered += np.bincount(block.gaps.ravel(), minlength=BINS) * len(agreed)
+        return new, linked / (offered + 100)
+
+
+def _posteriors(
+    forward: np.ndarray, backward: np.ndarray, source_alone: np.ndarray, target_alone: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """(n, i, j): where each source word comes from, and where both directions agree."""
+    forward = forward / (forward.sum(axis=2, keepdims=True) + source_alone)
+    return forward, forward * backward / (backward.sum(axis=1, keepdims=True) + target_alone)
+
+
+def _runs(agreed: np.ndarray) -> np.ndarray:
+    """Neighbouring words tend to have neighbouring partners."""
+    bonus = np.ones_like(agreed)
+    bonus[:, 1:, 1:] += RUN * agreed[:, :-1, :-1]
+    bonus[:, :-1, :-1] += RUN * agreed[:, 1:, 1:]
+    return bonus
