@@ -13,6 +13,8 @@ from pathlib import Path
 SECTIONS = (
     "words",
     "text",
+    "parallel",
+    "transfer",
     "documents",
     "terms",
     "workflows",

@@ -43,10 +43,12 @@ def capitals(docs: Sequence[Doc]) -> None:
     )
 
 
-def unigram_precision(docs: Sequence[Doc], references: list[str]) -> float:
+def unigram_precision(
+    docs: Sequence[Doc], guessed: list[list[str]], references: list[str]
+) -> float:
     """Clipped, ignoring case and punctuation."""
     tokenizer, matched, total = spacy.blank("de").tokenizer, 0, 0
-    for doc, firsts, reference in zip(docs, first_candidates(docs), references, strict=True):
+    for doc, firsts, reference in zip(docs, guessed, references, strict=True):
         guesses = Counter(
             g
             for g, token in zip(firsts, doc, strict=True)
@@ -81,7 +83,8 @@ def run(data: Path) -> None:
         "µs a token, warm",
     )
     for pipe.context in ("none", "cbow", "skipgram", "rnn"):
-        score = unigram_precision(list(pipe.pipe(captions)), lines(data / "multi30k/test.de.gz"))
+        guessed = first_candidates(list(pipe.pipe(captions)))
+        score = unigram_precision(captions, guessed, lines(data / "multi30k/test.de.gz"))
         cost = seconds(lambda: list(pipe.pipe(captions))) / sum(map(len, captions))
         row(f"`{pipe.context}`", percent(score), f"{1e6 * cost:.1f}")
     pipe.context = default

@@ -171,6 +171,7 @@ class TranslationMatrix:
 
     @translation_matrix.setter
     def translation_matrix(self, w: ArrayLike | None) -> None:
+        self.alignment = None
         if w is None:
             self._fitted = None
             return

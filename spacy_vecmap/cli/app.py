@@ -35,6 +35,12 @@ Map = Annotated[str, Argument(metavar="DIR", help="A folder that `fit` wrote.")]
 Pairs = Annotated[
     list[Path] | None, _file("A dictionary: one source and target word a line. May be repeated.")
 ]
+Parallel = Annotated[
+    list[Path] | None,
+    _file(
+        "Translated sentences: TMX or two columns. For two files aligned by line, give it twice."
+    ),
+]
 Terms = Annotated[list[Path] | None, _file("A glossary, whose terms always win. May be repeated.")]
 Force = Annotated[bool, Option("--force", help="Replace the output file, whatever it holds.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
@@ -57,6 +63,7 @@ def fit(
     target: Side,
     output: Annotated[str, Option(help="The folder to write.")],
     pairs: Pairs = None,
+    parallel: Parallel = None,
     terms: Terms = None,
     method: Annotated[
         str, Option(help="Or least_squares, sgd, procrustes, whitened, contrastive.")
@@ -92,7 +99,7 @@ def fit(
     }
     options = ComponentOptions(prefix, base_forms, terms or [], texts)
     report = fit_and_save(
-        source, target, _dictionary(pairs), output_path(output), options, settings
+        source, target, _dictionary(pairs), parallel or None, output_path(output), options, settings
     )
     print(report.to_json()) if as_json else show(report)
 
@@ -116,9 +123,24 @@ def translate(
 
 
 @app.command()
-def evaluate(folder: Map, pairs: Path, encoding: Encoding = None, as_json: Json = False) -> None:
-    """Measure precision on known pairs."""
-    evaluation = _load(folder, encoding).evaluate(pairs)
+def evaluate(
+    folder: Map,
+    pairs: Annotated[Path | None, Argument(help="Known word pairs.")] = None,
+    parallel: Parallel = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Measure precision on known pairs, or that of the annotations on translated sentences."""
+    from spacy_vecmap.saving.container import find_map
+
+    own = find_map(Path(folder))
+    if parallel and not pairs and (own.parent / "vocab").is_dir() and own.is_dir():
+        from spacy_vecmap.cli.loading import Pipeline
+
+        nlp: Any = Pipeline.find(str(own.parent)).load()
+        evaluation = nlp.get_pipe(own.name).evaluate(parallel, encoding=encoding)
+    else:
+        evaluation = _load(folder, encoding).evaluate(pairs, parallel=parallel or None)
     _print_json(asdict(evaluation)) if as_json else show(evaluation)
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from spacy_vecmap.cli.messages import note
 from spacy_vecmap.inputs.dictionary import read_pairs
+from spacy_vecmap.inputs.parallel_files import check_files
 from spacy_vecmap.inputs.text_files import read_texts
 from spacy_vecmap.matrix import TranslationMatrix
 from spacy_vecmap.model.report import FitReport
@@ -22,6 +23,7 @@ def fit_and_save(
     source: str,
     target: str,
     pairs: Any,
+    parallel: list[Path] | None,
     output: Path,
     options: ComponentOptions,
     settings: dict[str, Any],
@@ -29,6 +31,7 @@ def fit_and_save(
     prefix, base_forms, terms, texts = options
     for files in filter(None, (pairs, terms)):
         read_pairs(files, settings["encoding"])  # a bad file should not wait for the vectors
+    check_files(parallel or [])
     sentences = [text for text, _ in read_texts(texts, settings["encoding"])] if texts else []
     if Path(source).is_file():
         if any(options):
@@ -38,7 +41,7 @@ def fit_and_save(
             )
         check_writable(output)
         matrix = TranslationMatrix(source, target, **settings)
-        report = matrix.train(pairs)
+        report = matrix.train(pairs, parallel=parallel)
         matrix.save(output)
         return report
 
@@ -51,7 +54,7 @@ def fit_and_save(
         config["base_forms"] = True
     if texts:
         config["context"] = "rnn"
-    elif config.get("context") == "rnn":  # it was trained for the earlier map
+    elif config.get("context") == "rnn" and not parallel:  # it was trained for the earlier map
         del config["context"]
     folders = (Path(folder, name) for folder in (output, nlp.path or output))
     earlier = next((read_folder(path) for path in folders if is_saved_map(path)), {})
@@ -60,7 +63,7 @@ def fit_and_save(
     else:
         pipe = nlp.add_pipe("vecmap", name, config=config)
     check_pipeline_output(output, nlp, name)
-    report = pipe.fit(target, pairs, **settings)
+    report = pipe.fit(target, pairs, parallel=parallel, **settings)
     for given in filter(None, (_kept_terms(earlier, pipe.matrix), terms)):
         pipe.add_terms(given, encoding=settings["encoding"])
     if texts:

@@ -20,12 +20,16 @@ PROSE = re.compile(r"[^\W\d]\S* \S|[^\W\x00-\x7f]")
 """Several words, or letters that a row's number or an id would not have."""
 
 
-def read_files(
-    paths: Sequence[Path], languages: Languages, encoding: str | None, tally: Tally
-) -> Iterator[tuple[str, str]]:
+def check_files(paths: Sequence[Path]) -> None:
     for path in paths:
         if not path.is_file():
             raise FileNotFoundError(f"There is no file of parallel text at {path}: check the path.")
+
+
+def read_files(
+    paths: Sequence[Path], languages: Languages, encoding: str | None, tally: Tally
+) -> Iterator[tuple[str, str]]:
+    check_files(paths)
     if len(paths) == 2 and not any(format_suffix(path) in WITH_BOTH_SIDES for path in paths):
         yield from _aligned_by_line(paths, encoding)
         return

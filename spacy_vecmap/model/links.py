@@ -25,6 +25,12 @@ PATTERNS = (
     "word previous second_next_ending target",
     "previous_guess target",
     "next_guess target",
+    "word previous head_class target",
+    "word head_class target",
+    "head ending",
+    "previous head ending",
+    "previous_guess head_class ending",
+    "second_previous previous head_class ending",
     "previous ending",
     "next ending",
     "previous second_previous next_ending ending",
@@ -49,6 +55,7 @@ class Links:
     starts: np.ndarray  # where each source's translations begin, in the next two arrays
     partners: np.ndarray  # targets, the commonest first
     counts: np.ndarray
+    classes: np.ndarray  # the target that most often precedes each one: for a noun, its article
     hashes: np.ndarray  # of the patterns that were seen, in order
     tallies: np.ndarray  # how often each was
 
@@ -96,7 +103,7 @@ class Links:
     def _by_row(self) -> np.ndarray:
         targets = np.full(self.rows.max() + 2, UNKNOWN)
         known = np.flatnonzero((self.rows != NO_ROW) & (self.target_totals > 0))
-        targets[self.rows[known]] = known
+        targets[self.rows[known[::-1]]] = known[::-1]
         return targets
 
 
@@ -115,10 +122,13 @@ def blended(counts: Any, totals: Any, scores: Any) -> Any:
     return (counts + MAP_WEIGHT * scores) / (totals + MAP_WEIGHT)
 
 
-def patterns(parts: Mapping[str, np.ndarray], endings: np.ndarray) -> Iterator[np.ndarray]:
+def patterns(
+    parts: Mapping[str, np.ndarray], endings: np.ndarray, classes: np.ndarray
+) -> Iterator[np.ndarray]:
     """The hashes of each pattern, from the words, guesses and targets that they name."""
     parts = {
         **parts,
+        "head_class": classes[parts["head_guess"]],
         "ending": endings[parts["target"]],
         **{f"{role}_ending": endings[parts[f"{role}_guess"]] for role in ("next", "second_next")},
     }

@@ -1,7 +1,8 @@
 """Linking the words of translated sentences, by EM.
 
-The model is IBM Model 2 (Brown et al. 1993) in both directions at once, trained to agree (Liang,
-Taskar and Klein 2006). A Dirichlet prior on the lexicon brings in what is known beforehand.
+The model is IBM Model 2 with a prior for the diagonal (Dyer, Chahuneau and Smith 2013), in both
+directions at once, trained to agree (Liang, Taskar and Klein 2006). A Dirichlet prior on the
+lexicon brings in what is known beforehand.
 """
 
 from collections.abc import Iterator
@@ -12,10 +13,11 @@ from scipy.sparse import csr_array
 
 # All were tuned on the development sentences of XL-WA.
 ROUNDS = 5
-PRIOR_COUNT, FLOOR = 2.0, 0.002  # sightings that a sure prior is worth, and that any pair has
-UNLINKED = 0.15  # the weight of having no partner, where a likely place weighs 1
-TENSION, BINS = 4.0, 20  # how the first round favours the diagonal; later ones learn it
-RUN = 6.0  # the bonus for continuing a neighbour's link
+PRIOR_COUNT, FLOOR = 3.0, 0.001  # sightings that a sure prior is worth, and that any pair has
+SMOOTHING = 3.0  # sightings added to each word's total, so that a rare word is not sure of itself
+UNLINKED = 0.1  # the weight of having no partner, where all places together weigh 1
+TENSION = 3.0  # how much the diagonal is favoured: mildly, as word orders may differ
+RUN = 2.0  # the bonus for continuing a neighbour's link
 
 
 class Sentences(NamedTuple):
@@ -39,8 +41,7 @@ class WordLinks(NamedTuple):
     """For each source token."""
 
     partners: np.ndarray  # its likeliest target token
-    chances: np.ndarray  # that it comes from that token
-    agreed: np.ndarray  # that the two come from each other
+    chances: np.ndarray  # that the two come from each other
 
 
 class Block(NamedTuple):
@@ -50,7 +51,7 @@ class Block(NamedTuple):
     sources: np.ndarray  # (n, i) tokens
     targets: np.ndarray  # (n, j)
     pairs: np.ndarray  # (n, i, j) places among the pairs of words
-    gaps: np.ndarray  # (i, j): the bin of the distance between the relative places
+    diagonal: np.ndarray  # (i, j): how likely a link is by its places alone
 
 
 class Aligner:
@@ -76,9 +77,9 @@ class Aligner:
             i, j = map(np.arange, divmod(shapes[own[0]], 1 << 16))
             left, right = self.source.starts[own, None] + i, self.target.starts[own, None] + j
             keys = self.source.words[left][..., None] << 32 | self.target.words[right][:, None]
-            gaps = np.abs((i[:, None] + 0.5) / len(i) - (j + 0.5) / len(j)) * BINS
+            gaps = np.abs((i[:, None] + 0.5) / len(i) - (j + 0.5) / len(j))
             pairs = np.searchsorted(self._keys, keys).astype(np.int32)
-            yield Block(own, left, right, pairs, gaps.astype(np.uint8))
+            yield Block(own, left, right, pairs, np.exp(-TENSION * gaps).astype("f"))
 
     def align(self, known: np.ndarray, chances: np.ndarray, held_out: int) -> WordLinks:
         """`known` (n, 2) pairs of words have these chances beforehand.
@@ -88,50 +89,43 @@ class Aligner:
         keys, prior = known[:, 0] << 32 | known[:, 1], np.zeros(len(self._keys), np.float32)
         places = np.searchsorted(self._keys, keys).clip(0, len(prior) - 1)
         np.maximum.at(prior, places, chances * (self._keys[places] == keys))
-        counts, by_gap = np.zeros_like(prior), np.exp(-TENSION * np.arange(BINS) / BINS)
-        links = WordLinks(*(np.zeros(len(self.source.words), kind) for kind in (int, "f", "f")))
+        counts = np.zeros_like(prior)
+        links = WordLinks(np.zeros_like(self.source.words), np.zeros(len(self.source.words), "f"))
         for _ in range(ROUNDS):
-            counts, by_gap = self._round(counts + PRIOR_COUNT * prior, by_gap, held_out, links)
+            counts = self._round(counts + PRIOR_COUNT * prior, held_out, links)
         return links
 
-    def _round(
-        self, counts: np.ndarray, by_gap: np.ndarray, held_out: int, links: WordLinks
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """New counts of pairs and weights of distances. The links are written into `links`."""
+    def _round(self, counts: np.ndarray, held_out: int, links: WordLinks) -> np.ndarray:
+        """New counts of the pairs. The links are written into `links`."""
         of_source, of_target = (
-            ((counts + FLOOR) / (np.bincount(given, counts) + 1)[given]).astype("f")
+            ((counts + FLOOR) / (np.bincount(given, counts) + SMOOTHING)[given]).astype("f")
             for given in (self.right, self.left)
         )
         alone = [
             (UNLINKED * np.bincount(side.words) / len(side.words)).astype("f")[side.words]
             for side in self.sides
         ]
-        new, linked, offered = np.zeros_like(counts), np.ones(BINS), np.ones(BINS)
+        new = np.zeros_like(counts)
         for block in self._blocks:
-            place = by_gap[block.gaps].astype("f")
+            place = block.diagonal
             forward = of_source[block.pairs] * (place / place.sum(axis=1, keepdims=True))
             backward = of_target[block.pairs] * (place / place.sum(axis=0))
             unlinked = alone[0][block.sources][..., None], alone[1][block.targets][:, None]
-            bonus = _runs(_posteriors(forward, backward, *unlinked)[1])
-            chances, agreed = _posteriors(forward * bonus, backward * bonus, *unlinked)
-
-            best = chances.argmax(axis=2)[..., None]
-            links.partners[block.sources] = block.targets[:, :1] + best[..., 0]
-            for written, values in ((links.chances, chances), (links.agreed, agreed)):
-                written[block.sources] = np.take_along_axis(values, best, axis=2)[..., 0]
+            bonus = _runs(_agreed(forward, backward, *unlinked))
+            agreed = _agreed(forward * bonus, backward * bonus, *unlinked)
+            links.partners[block.sources] = block.targets[:, :1] + agreed.argmax(axis=2)
+            links.chances[block.sources] = agreed.max(axis=2)
             agreed[block.sentences < held_out] = 0
             np.add.at(new, block.pairs.ravel(), agreed.ravel())
-            linked += np.bincount(block.gaps.ravel(), agreed.sum(axis=0).ravel(), BINS)
-            offered += np.bincount(block.gaps.ravel(), minlength=BINS) * len(agreed)
-        return new, linked / (offered + 100)
+        return new
 
 
-def _posteriors(
+def _agreed(
     forward: np.ndarray, backward: np.ndarray, source_alone: np.ndarray, target_alone: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """(n, i, j): where each source word comes from, and where both directions agree."""
+) -> np.ndarray:
+    """(n, i, j): the product of the two directions' posteriors."""
     forward = forward / (forward.sum(axis=2, keepdims=True) + source_alone)
-    return forward, forward * backward / (backward.sum(axis=1, keepdims=True) + target_alone)
+    return forward * backward / (backward.sum(axis=1, keepdims=True) + target_alone)
 
 
 def _runs(agreed: np.ndarray) -> np.ndarray:

@@ -43,6 +43,11 @@ class Network(NamedTuple):
         return Network(self.linear * scale, hidden, self.bias - mean @ hidden, self.output)
 
 
+def bilinear(vectors: np.ndarray, contexts: np.ndarray, metric: np.ndarray) -> np.ndarray:
+    """context·metric·vector, for vectors (n, k, width) and contexts (n, context width)."""
+    return (vectors @ (contexts @ metric)[..., None])[..., 0]
+
+
 def listwise_loss(logits: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each list's softmax cross-entropy, where any right place will do, and its gradient."""
     p = softmax(logits)

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 from spacy_vecmap.inputs.sides import LiveSide
 from spacy_vecmap.inputs.spacy_tables import load_tagger
@@ -17,19 +18,22 @@ TOKEN_RANKER = schema.token_ranker(NamedNetwork)
 class BoundMap:
     """Follows the matrix if that is trained again, and the vocab if it gains words."""
 
-    def __init__(self, matrix: TranslationMatrix, source: LiveSide) -> None:
+    def __init__(
+        self, matrix: TranslationMatrix, source: LiveSide, tuned: Networks | None = None
+    ) -> None:
         self.matrix, self._source = matrix, source
         self.rnn: Rnn | None = None
-        self.tuned: Networks | None = None
+        self.tuned = tuned
         """The token ranker, if it was trained on parallel text with this map."""
         self._translator = self._bind()
 
     @property
     def translator(self) -> Translator:
         if self.matrix.translator.retriever is not self._translator.retriever:
-            if self.rnn:
+            if self.rnn or self.tuned:
+                again = "fit with the parallel text" if self.tuned else "fit_context"
                 warnings.warn(
-                    "The map or its candidates changed: call fit_context again.", stacklevel=1
+                    f"The map or its candidates changed: call {again} again.", stacklevel=1
                 )
             self._translator, self.rnn, self.tuned = self._bind(), None, None
         elif (source := self._source.space()) is not self._translator.source:
@@ -39,6 +43,11 @@ class BoundMap:
     @property
     def networks(self) -> Networks:
         return self.tuned or default_networks()
+
+    def tune(self, *text_and_pipeline: Any) -> None:
+        from spacy_vecmap.pipeline.tuning import tune
+
+        self._translator, self.tuned = tune(self.translator, *text_and_pipeline)
 
     def _bind(self) -> Translator:
         """A matrix needs no tags for its candidates, so they are asked of its target here."""

@@ -104,7 +104,8 @@ class VecMap:
             raise TypeError(
                 f"Expected a trained spacy_vecmap.TranslationMatrix, found {type(matrix)}."
             )
-        self._adopt(BoundMap(matrix, self._read_source(matrix.translator.source.origin.word_list)))
+        source = self._read_source(matrix.translator.source.origin.word_list)
+        self._adopt(self._learned(matrix, source))
 
     @property
     def terms(self) -> dict[str, list[Key]]:
@@ -208,20 +209,15 @@ encoding
             target_words=target_words,
             encoding=encoding,
         )
-        text = None if parallel is None else trained.read_parallel(parallel, self._tokenize)
+        text = None if parallel is None else trained.read_parallel(parallel, self._terms.tokenizer)
         trained.train(word_pairs, parallel=text)
-        translator, tuned = BoundMap(trained, source).translator, None
-        if text and trained.alignment:
-            from spacy_vecmap.pipeline.tuning import tune
-
-            translator, tuned = tune(translator, trained.alignment, text, self._tagged)
+        learned = self._learned(trained, source)
         name = target if isinstance(target, str | PathLike) else None  # let its table go
-        bound = BoundMap(TranslationMatrix.from_translator(translator, source, name), source)
-        bound.tuned = tuned
-        self._adopt(bound)
+        matrix = TranslationMatrix.from_translator(learned.translator, source, name)
+        self._adopt(BoundMap(matrix, source, learned.tuned))
         if text and self.context == "rnn":
             self.fit_context(text.targets)
-        return translator.report
+        return learned.translator.report
 
     def evaluate(self, parallel: Parallel, *, encoding: str | None = None) -> Evaluation:
         """Measure the annotations on translated sentences that the fit has not seen.
@@ -245,7 +241,7 @@ encoding
         """
         annotator = self._ready()
         sides = annotator.translator.languages, annotator.translator.lexicons
-        text = read_parallel(parallel, *sides, encoding, self._tokenize, TESTED_SENTENCES)
+        text = read_parallel(parallel, *sides, encoding, self._terms.tokenizer, TESTED_SENTENCES)
         return annotator.evaluate(self._tagged(text.originals), text.targets)
 
     def fit_context(self, texts: Iterable[Any] | str | PathLike[str]) -> None:
@@ -377,13 +373,19 @@ encoding
                 raise name_clash(old["component"], self.name, self.prefix)
             record.store(doc, name, new)
 
-    def _tokenize(self, text: str) -> Doc:
-        return self._terms.tokenizer(text)
+    def _learned(self, matrix: TranslationMatrix, source: LiveSide) -> BoundMap:
+        """If the matrix still has its parallel text, the token ranker learns from that."""
+        bound = BoundMap(matrix, source)
+        if matrix.alignment:
+            bound.tune(matrix.alignment, self._tagged, self._terms.tokenizer)
+        return bound
 
     def _tagged(self, sentences: Sequence[Sentence]) -> list[Doc]:
         """New Docs, as the components before this one leave them."""
         docs: Iterable[Doc] = (
-            self._tokenize(s) if isinstance(s, str) else Doc(self.vocab, list(map(str, s)))
+            self._terms.tokenizer(s)
+            if isinstance(s, str)
+            else Doc(self.vocab, [w for w in map(str, s) if w.strip()])
             for s in sentences
         )
         if nlp := self._nlp and self._nlp():

@@ -6,7 +6,7 @@ translations of its neighbours, its head and its subject.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from spacy_vecmap.model.links import PATTERNS, SHIFTS, Links, patterns
 from spacy_vecmap.model.morphology import NO_MORPHOLOGY, TAGS, columns_of
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.model.vocabulary import NO_ROW
-from spacy_vecmap.numerics.network import EXCLUDED, softmax
+from spacy_vecmap.numerics.network import EXCLUDED, bilinear, softmax
 from spacy_vecmap.pipeline.ranker import Columns, NamedNetwork
 from spacy_vecmap.pipeline.tokens import Tokens
 
@@ -51,23 +51,39 @@ class Passage:
         return self.readings["chances"][self.tokens.slots].astype(float)
 
 
+class InContext(NamedTuple):
+    """n tokens, each with its first DEPTH candidates and then one place for all else."""
+
+    before: np.ndarray  # (n, DEPTH + 1) logits
+    candidates: Columns
+    tokens: Columns
+    vectors: np.ndarray  # (n, DEPTH + 1, width): the candidates'
+    contexts: np.ndarray  # (n, 2 · width): the near and the far window, or the two neighbours
+
+    @property
+    def owners(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.before)), DEPTH + 1)
+
+    def logits(self, network: NamedNetwork) -> np.ndarray:
+        logits = network(self.candidates, self.tokens, self.owners).reshape(self.before.shape)
+        if network.metric is not None:
+            logits += bilinear(self.vectors, self.contexts, network.metric.astype(float))
+        return logits + self.before
+
+
 def in_context(passage: Passage, name: str, network: NamedNetwork) -> np.ndarray:
     """(tokens, depth): each candidate's chance, given the words around it."""
     chances, describer = passage.chances(), ContextDescriber(passage)
     for start in range(0, len(describer.undecided), TOKENS_PER_BLOCK):
         block = describer.undecided[start : start + TOKENS_PER_BLOCK]
-        before, candidates, tokens = describer.describe(block, name)
-        owners = np.repeat(np.arange(len(block)), DEPTH + 1)
-        logits = network(candidates, tokens, owners).reshape(before.shape) + before
-        after = softmax(logits)
+        described = describer.describe(block, name)
+        before, after = described.before, softmax(described.logits(network))
         chances[block, :DEPTH] = after[:, :DEPTH] * (before[:, :DEPTH] > EXCLUDED)
         chances[block, DEPTH:] *= after[:, DEPTH:] / np.exp(before[:, DEPTH:])
     return chances
 
 
 class ContextDescriber:
-    """A token's list is its first DEPTH candidates, and then one place for all else."""
-
     def __init__(self, passage: Passage) -> None:
         readings, tokens, translator = passage.readings, passage.tokens, passage.translator
         self.slots, self.head = tokens.slots, translator.retriever.index.head
@@ -106,8 +122,7 @@ class ContextDescriber:
         subjects = np.where((subjects < 0) & is_a["AUX"], subjects[heads], subjects)
         self.subjects = np.where(subjects < 0, -1, self.slots[subjects])
 
-    def describe(self, block: np.ndarray, name: str) -> tuple[np.ndarray, Columns, Columns]:
-        """These tokens' logits so far (n, DEPTH + 1), their candidates' columns, and their own."""
+    def describe(self, block: np.ndarray, name: str) -> InContext:
         slots, last = self.slots[block], ((0, 0), (0, 1))
         rows = np.pad(self.readings["rows"][slots, :DEPTH], last, constant_values=NO_ROW)
         chances = np.pad(self.readings["chances"][slots, :DEPTH], last)
@@ -160,18 +175,25 @@ class ContextDescriber:
         if self.links:
             candidates |= self._counted(self.links, block, rows)
         before = np.where(chances > 0, log_chances, EXCLUDED)
-        return before, {name: column.ravel() for name, column in candidates.items()}, tokens
+        candidates = {name: column.ravel() for name, column in candidates.items()}
+        vectors *= (rows != NO_ROW)[..., None]
+        return InContext(
+            before, candidates, tokens, vectors, contexts[:, 1:3].reshape(len(block), -1)
+        )
 
     def _counted(self, links: Links, block: np.ndarray, rows: np.ndarray) -> Columns:
         """How often the parallel text had each candidate in such surroundings."""
         words = np.append(self.readings["linked"], -1)
         guesses = np.append(links.targets_of(self.readings["rows"][:, 0]), -1)
         parts = {"word": words[self.slots[block]], "head": words[self.heads[block]]}
+        parts["head_guess"] = guesses[self.heads[block]]
         for role, shift in SHIFTS.items():
             others = self._at(block, shift)
             parts[role], parts[f"{role}_guess"] = words[others], guesses[others]
         parts = {name: values[:, None] for name, values in parts.items()}
-        hashes = np.array(list(patterns(parts | {"target": links.targets_of(rows)}, links.endings)))
+        hashes = np.array(
+            list(patterns(parts | {"target": links.targets_of(rows)}, links.endings, links.classes))
+        )
         tallies = links.tally(hashes)
         shares = tallies / (tallies.sum(axis=2, keepdims=True) + 1)
         names = [pattern.replace(" ", "+") for pattern in PATTERNS]

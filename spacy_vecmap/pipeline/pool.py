@@ -104,7 +104,8 @@ class Pooler:
         entries, pairs = self._listed(types, words)
         copies = (self.translator.vocab.lexicon.find(self._copied(token.text)) for token in types)
         copy = np.fromiter((self._copy if r is None else self._canonical(r) for r in copies), int)
-        linked, links = self._linked(types, copy, entries[0])
+        linked, links, spelt = self._linked(types, copy, entries[0])
+        pairs |= spelt
         offers = [
             *guesses,
             *entries,
@@ -125,11 +126,6 @@ class Pooler:
                 spelt_by[own[::-1]] = pairs[name][::-1]
         owners, numbers = distinct >> 32, distinct & 0xFFFFFFFF
         rows = np.where(numbers < len(self.translator.vocab.keys), numbers, NO_ROW)
-        spelt_by = np.where(
-            (rows == NO_ROW) & (numbers < self._copy),
-            numbers - len(self.translator.vocab.keys),
-            spelt_by,
-        )
         if self.translator.links:
             totals = (self.translator.links.source_totals[linked] * (linked != UNKNOWN))[owners]
             evidence["guess"] = blended(evidence["link"], totals, evidence["guess"]).astype("f")
@@ -282,11 +278,11 @@ class Pooler:
 
     def _linked(
         self, types: Sequence[TokenType], copy: np.ndarray, entries: Offer
-    ) -> tuple[np.ndarray, list[Offer]]:
-        """Each type's word in the parallel text, and the text's offers for it and its lemma."""
+    ) -> tuple[np.ndarray, list[Offer], dict[str, np.ndarray]]:
+        """Each type's word in the parallel text, and the offers for it and its lemma, and their spellings."""
         links, rows = self.translator.links, len(self.translator.vocab.keys)
         if links is None:
-            return np.full(len(types), UNKNOWN), []
+            return np.full(len(types), UNKNOWN), [], {}
         words = np.array([links.find(token.forms[0]) for token in types])
         lemmas = np.array([links.find(token.lemma or token.forms[0]) for token in types])
         # An answer with no row may be on offer already, as the copy or as an entry.
@@ -295,17 +291,19 @@ class Pooler:
             if number >= rows:
                 offered[owner, str(self.answers[number - rows])] = number
         offers: list[Offer] = []
+        spelt = {}
         for name, own in zip(
             LINKS, (words, np.where(lemmas == words, UNKNOWN, lemmas)), strict=True
         ):
             owners, places = links.translations(own)
             targets = links.partners[places]
             numbers = links.rows[targets].astype(int)
+            spelt[name] = len(self.answers) - len(links.targets) + targets
             for i in np.flatnonzero(numbers == NO_ROW).tolist():
-                number = self._copy - len(links.targets) + targets[i]
-                numbers[i] = offered.get((owners[i], links.targets[targets[i]]), number)
+                own_number = rows + spelt[name][i]
+                numbers[i] = offered.get((owners[i], links.targets[targets[i]]), own_number)
             offers.append((name, owners, numbers, links.counts[places]))
-        return words, offers
+        return words, offers, spelt
 
     def _inflections(self, guesses: list[Offer], entries: Offer) -> Offer:
         """Other forms of each type's entries and likely guesses."""

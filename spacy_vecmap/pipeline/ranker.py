@@ -21,6 +21,8 @@ Columns = dict[str, np.ndarray]
 class NamedNetwork:
     names: list[str]
     network: Network
+    metric: np.ndarray | None = None
+    """Between a context and a candidate, in one map's shared space. It adds to their cosine."""
 
     def __call__(self, candidates: Columns, lists: Columns, owners: np.ndarray) -> np.ndarray:
         """The logits of m candidates, from their own columns (m,) and those of their lists.

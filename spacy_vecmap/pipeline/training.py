@@ -1,6 +1,7 @@
 """Training the token ranker on translated sentences. Annotating imports nothing from here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,17 +13,17 @@ from spacy_vecmap.model.features import stack
 from spacy_vecmap.model.morphology import NO_MORPHOLOGY, TAGS
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.numerics.network import EXCLUDED
-from spacy_vecmap.pipeline.context import DEPTH, ContextDescriber, Passage
+from spacy_vecmap.pipeline.context import DEPTH, ContextDescriber, InContext, Passage
 from spacy_vecmap.pipeline.features import Describer
 from spacy_vecmap.pipeline.pool import Pool, Pooler
 from spacy_vecmap.pipeline.ranker import NETWORKS, Columns, NamedNetwork, Networks
 from spacy_vecmap.pipeline.reader import Reader
 from spacy_vecmap.pipeline.tokens import Tokens
-from spacy_vecmap.training.network import BATCH, Examples, Schedule, train_network
+from spacy_vecmap.training.network import BATCH, Examples, Schedule, train_metric, train_network
 
 # All were tuned on held-out sentences.
 SCHEDULES = {name: Schedule(40 if name == "word" else 24, 16_000) for name in NETWORKS}
-TUNING, TUNING_EPOCHS = Schedule(16, 0, rate=0.004, decay=0.5, spread=0), 4
+TUNING, TUNING_EPOCHS = Schedule(32, 0, rate=0.008, decay=0.2, spread=0), 6
 LITERAL_SHARE = 0.7  # of the sentences are kept
 REACH, COMMON_REACH = 10, 3.5
 """How many places from a token's own its translation may stand. One of the hundred commonest words
@@ -33,8 +34,11 @@ class Corpus(NamedTuple):
     translator: Translator
     docs: Sequence[Doc]
     translations: Sequence[Sequence[str]]
-    same_order: bool
+    same_order: bool = False
     """Whether the two languages order their words much alike."""
+    partners: Sequence[np.ndarray] | None = None
+    """For each token, the place of the word that it is linked to, or −1. Without them, any word
+    near the token's own relative place will do."""
 
 
 def train_networks(corpora: Sequence[Corpus], start: Networks | None = None) -> Networks:
@@ -53,9 +57,21 @@ def train_networks(corpora: Sequence[Corpus], start: Networks | None = None) -> 
         added = train_network(examples, TUNING._replace(steps=steps))
         return start[name] + NamedNetwork(parts[0][0], added)
 
-    word = trained("word", [word_examples(corpus, start["word"] if start else None) for corpus in corpora])
-    labelled = [context_examples(corpus, word, start) for corpus in corpora]
-    return {"word": word} | {n: trained(n, [both[n] for both in labelled]) for n in labelled[0]}
+    word = trained("word", [word_examples(c, start["word"] if start else None) for c in corpora])
+    networks, labelled = {"word": word}, [Labelled.of(corpus, word) for corpus in corpora]
+    for name in NETWORKS[1:]:
+        first = start[name] if start else None
+        described = [part.described(name) for part in labelled] if start else None
+        parts = described or (part.described(name) for part in labelled)
+        networks[name] = trained(name, [context_examples(*part, first) for part in parts])
+        if described:  # the default weights serve any map, and so can have no metric
+            networks[name] = _with_metric(networks[name], described)
+    return networks
+
+
+def _with_metric(network: NamedNetwork, parts: list[tuple[InContext, np.ndarray]]) -> NamedNetwork:
+    arrays = [(d.vectors, d.contexts, d.logits(network).astype("f"), right) for d, right in parts]
+    return replace(network, metric=train_metric(*map(np.concatenate, zip(*arrays, strict=True))))
 
 
 def most_literal(corpus: Corpus) -> Corpus:
@@ -93,24 +109,32 @@ def word_examples(corpus: Corpus, start: NamedNetwork | None) -> tuple[list[str]
     return features, Examples(x, lists, right[used], logits.astype(np.float16)[lists])
 
 
+class Labelled(NamedTuple):
+    """The tokens whose candidates a context can change, and which of those are right."""
+
+    describer: ContextDescriber
+    right: np.ndarray
+
+    @classmethod
+    def of(cls, corpus: Corpus, word: NamedNetwork) -> "Labelled":
+        tokens = Tokens.of(corpus.docs)
+        entries, readings = Reader(corpus.translator, word, DEPTH).read(tokens)
+        describer = ContextDescriber(Passage(tokens, readings, corpus.translator))
+        right = _label(corpus, tokens, [words for _, words, _ in entries], readings["rows"])
+        right &= readings["chances"][tokens.slots] > 0
+        return cls(describer, np.column_stack([right, ~right.any(axis=1)])[describer.undecided])
+
+    def described(self, name: str) -> tuple[InContext, np.ndarray]:
+        return self.describer.describe(self.describer.undecided, name), self.right
+
+
 def context_examples(
-    corpus: Corpus, word: NamedNetwork, start: Networks | None
-) -> dict[str, tuple[list[str], Examples]]:
-    tokens = Tokens.of(corpus.docs)
-    entries, readings = Reader(corpus.translator, word, DEPTH).read(tokens)
-    describer = ContextDescriber(Passage(tokens, readings, corpus.translator))
-    right = _label(corpus, tokens, [words for _, words, _ in entries], readings["rows"])
-    right = np.column_stack([right, ~right.any(axis=1)])[describer.undecided]
-    examples = {}
-    for name in NETWORKS[1:]:
-        before, candidates, own = describer.describe(describer.undecided, name)
-        owners = np.repeat(np.arange(len(before)), DEPTH + 1)
-        features, x = _joined(candidates, own, owners)
-        lists = np.where(before > EXCLUDED, np.arange(before.size).reshape(before.shape), -1)
-        if start:
-            before += start[name](candidates, own, owners).reshape(before.shape)
-        examples[name] = features, Examples(x, lists.astype(np.int32), right, before)
-    return examples
+    described: InContext, right: np.ndarray, start: NamedNetwork | None
+) -> tuple[list[str], Examples]:
+    features, x = _joined(described.candidates, described.tokens, described.owners)
+    places = np.arange(len(x), dtype=np.int32).reshape(right.shape)
+    offsets = described.logits(start).astype(np.float32) if start else described.before
+    return features, Examples(x, np.where(described.before > EXCLUDED, places, -1), right, offsets)
 
 
 def _joined(
@@ -138,9 +162,9 @@ def _label(
     reach = np.where((rows >= 0) & (rows < 100), COMMON_REACH, REACH if corpus.same_order else 99)
     reach = np.where(_is_reworded(corpus, tokens, rows), -1, reach)
     lowered = [[str(word).lower() for word in line] for line in words]
-    for start, doc, translation in zip(
-        tokens.doc_starts, corpus.docs, corpus.translations, strict=False
-    ):
+    for n, (doc, translation) in enumerate(zip(corpus.docs, corpus.translations, strict=True)):
+        start, partners = tokens.doc_starts[n], corpus.partners[n] if corpus.partners else ()
+        is_linked = len(partners) == len(doc)  # unless a component has merged tokens
         places: dict[str, list[int]] = {}
         for j, word in enumerate(translation):
             places.setdefault(word.lower(), []).append(j)
@@ -150,7 +174,7 @@ def _label(
                 (k, j, words[slot][k] == translation[j])
                 for k, word in enumerate(lowered[slot])
                 for j in places.get(word, ())
-                if abs(j - centre) <= reach[slot, k]
+                if (j == partners[i] if is_linked else abs(j - centre) <= reach[slot, k])
             ]
             # Essen is not essen, unless it opens the sentence or the pool has only one of them.
             exact = {j for _, j, is_exact in hits if is_exact and j}

@@ -81,7 +81,9 @@ def network(features: Sequence[str]) -> Part:
 
 def token_ranker(build: Callable[..., Any]) -> Part:
     """The component's networks, each with the names of its features."""
-    return by_key(record(build, "names", network=record(Network, "linear hidden bias output")))
+    return by_key(
+        record(build, "names metric", network=record(Network, "linear hidden bias output"))
+    )
 
 
 NEIGHBOURS = record(Neighbours, "rows scores")
@@ -133,7 +135,7 @@ TRANSLATOR = record(
     morphology=record(Morphology, "tags lemmas"),
     links=record(
         Links,
-        "sources targets rows source_totals target_totals starts partners counts hashes tallies",
+        "sources targets rows source_totals target_totals starts partners counts classes hashes tallies",
     ),
     stored=record(StoredAnswers, "keys checksums", ranked=NEIGHBOURS),
 )

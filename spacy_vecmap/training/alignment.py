@@ -8,14 +8,14 @@ from itertools import chain
 import numpy as np
 
 from spacy_vecmap.inputs.lexicon import Key, fold
-from spacy_vecmap.inputs.parallel import ParallelText
-from spacy_vecmap.model.links import SHIFTS, Links, endings_of, link_key, patterns, rows_in
+from spacy_vecmap.inputs.parallel import ParallelText, Sentence
+from spacy_vecmap.model.links import SHIFTS, UNKNOWN, Links, endings_of, link_key, patterns, rows_in
 from spacy_vecmap.model.vocabulary import NO_ROW, TargetVocab
 from spacy_vecmap.numerics.alignment import Aligner, Sentences, WordLinks
 
 HELD_OUT = 300  # sentences at most, and a tenth of them all
 SURE_COUNT, SURE_SHARE = 1.8, 0.3  # about two agreed links, and this share of the word's uses
-LINKED = 0.3  # the chance from which a link is counted
+COUNTED, LIKELY = 0.1, 0.3  # the chances from which a link is counted, and taken for a label
 TRANSLATIONS = 24  # of one word; `the` has as many in German
 HEAD_WITHIN = 3  # the text is not parsed, so each of the next few words is counted as the head
 
@@ -26,11 +26,13 @@ class NumberedText:
         """The first sentences, which the map and the rankers never learn from."""
         self.sources, source = _numbered(text.sources, {w: link_key(w) for w in _all(text.sources)})
         self.targets, target = _numbered(_truecased(text.targets), {})
+        self.originals = text.originals
         self.aligner = Aligner(source, target)
 
     def align(self, known: Iterable[tuple[Key, Key, float]]) -> "Alignment":
         """Beforehand these pairs have these chances, and a word may well be copied."""
-        sources, targets = {word: i for i, word in enumerate(self.sources)}, {}  # type: ignore[var-annotated]
+        sources = {word: i for i, word in enumerate(self.sources)}
+        targets: dict[str, list[int]] = {}
         for i, word in enumerate(self.targets):
             targets.setdefault(fold(word), []).append(i)
         found = [
@@ -41,11 +43,14 @@ class NumberedText:
         ]
         table = np.array(found).reshape(-1, 3)
         links = self.aligner.align(table[:, :2].astype(int), table[:, 2], self.held_out)
-        return Alignment(self.sources, self.targets, *self.aligner.sides, links, self.held_out)
+        return Alignment(
+            self.originals, self.sources, self.targets, *self.aligner.sides, links, self.held_out
+        )
 
 
 @dataclass(frozen=True)
 class Alignment:
+    originals: list[Sentence]
     sources: list[str]
     targets: list[str]
     source: Sentences
@@ -56,33 +61,36 @@ class Alignment:
     def sure_pairs(self) -> list[tuple[str, str]]:
         taught = slice(self.source.starts[self.held_out], None)
         words, partners = self.source.words[taught], self.target.words[self.links.partners[taught]]
-        pairs, counts = _summed(words << 32 | partners, self.links.agreed[taught])
+        pairs, counts = _summed(words << 32 | partners, self.links.chances[taught])
         left, right = pairs >> 32, pairs & 0xFFFFFFFF
         sure = counts >= np.maximum(SURE_COUNT, SURE_SHARE * np.bincount(words)[left])
         named = zip(left[sure].tolist(), right[sure].tolist(), strict=True)
         return [(self.sources[a], self.targets[b]) for a, b in named]
 
-    @property
-    def keeps_order(self) -> bool:
-        """Whether linked words stand at much the same relative places."""
-        own, other = (
-            (np.arange(len(s.words)) - s.starts[s.owners] + 0.5) / np.diff(s.starts)[s.owners]
-            for s in (self.source, self.target)
-        )
-        gaps, weights = np.abs(own - other[self.links.partners]), self.links.agreed
-        return bool(gaps @ weights <= 0.13 * weights.sum())
+    def translation(self, sentence: int) -> list[str]:
+        words = self.target.words[slice(*self.target.starts[sentence : sentence + 2])]
+        return [self.targets[word] for word in words.tolist()]
+
+    def partners(self, sentence: int) -> np.ndarray:
+        """For each of its tokens, the place in the translation of a likely partner, or −1."""
+        own = slice(*self.source.starts[sentence : sentence + 2])
+        places = self.links.partners[own] - self.target.starts[sentence]
+        return np.where(self.links.chances[own] > LIKELY, places, -1)
 
     def counted(self, vocab: TargetVocab, without: range = range(0)) -> Links:
-        """The links of all sentences but these. Targets that share a row count as one."""
+        """The links of all sentences but these. In a pattern, targets that share a row are one."""
         rows = rows_in(vocab, self.targets)
         _, firsts, inverse = np.unique(rows, return_index=True, return_inverse=True)
         merged = np.where(rows == NO_ROW, np.arange(len(rows)), firsts[inverse])[self.target.words]
         kept, kept_targets = (~np.isin(s.owners, without) for s in (self.source, self.target))
         words, guesses = self.source.words, merged[self.links.partners]
-        used = kept & (self.links.chances > LINKED)
+        used = kept & (self.links.chances > COUNTED)
         weights = self.links.chances[used]
+        classes = _commonest_before(self.target, merged, kept_targets, len(rows))
 
-        pairs, counts = _summed(words[used] << 32 | guesses[used], weights)
+        pairs, counts = _summed(
+            words[used] << 32 | self.target.words[self.links.partners[used]], weights
+        )
         order = np.lexsort((-counts, pairs >> 32))
         owners = pairs[order] >> 32
         order = order[np.arange(len(order)) - np.searchsorted(owners, owners) < TRANSLATIONS]
@@ -91,11 +99,13 @@ class Alignment:
         for role, shift in SHIFTS.items():
             parts[role] = self.source.shifted(words, shift)[used]
             parts[f"{role}_guess"] = self.source.shifted(guesses, shift)[used]
-        ahead = (self.source.shifted(words, i + 1)[used] for i in range(HEAD_WITHIN))
-        parts["head"] = np.array(list(ahead))
+        for name, values in (("head", words), ("head_guess", guesses)):
+            parts[name] = np.array(
+                [self.source.shifted(values, i + 1)[used] for i in range(HEAD_WITHIN)]
+            )
         seen = [
             _summed(hashes.ravel(), np.broadcast_to(weights, hashes.shape).ravel())
-            for hashes in patterns(parts, endings_of(self.targets))
+            for hashes in patterns(parts, endings_of(self.targets), classes)
         ]
         hashes, tallies = _summed(*map(np.concatenate, zip(*seen, ([0], [0]), strict=True)))
         return Links(
@@ -107,9 +117,21 @@ class Alignment:
             np.searchsorted(pairs[order] >> 32, np.arange(len(self.sources) + 1)),
             (pairs[order] & 0xFFFFFFFF).astype(np.int32),
             counts[order].astype(np.float32),
+            classes,
             hashes.astype(np.uint32),
             np.minimum(tallies, 60_000).astype(np.float16),
         )
+
+
+def _commonest_before(
+    text: Sentences, words: np.ndarray, kept: np.ndarray, count: int
+) -> np.ndarray:
+    """For each word, the one that most often precedes it. UNKNOWN and the edge index themselves."""
+    before = text.shifted(words, -1)
+    pairs, counts = np.unique((words << 32 | before)[kept & (before >= 0)], return_counts=True)
+    pairs, classes = pairs[np.argsort(counts, kind="stable")], np.full(count + 2, UNKNOWN, np.int32)
+    classes[pairs >> 32], classes[-1] = pairs & 0xFFFFFFFF, -1
+    return classes
 
 
 def _summed(keys: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,9 +7,11 @@ import numpy as np
 
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.numerics.adam import Adam
-from spacy_vecmap.numerics.network import EXCLUDED, Network, listwise_loss
+from spacy_vecmap.numerics.network import EXCLUDED, Network, bilinear, listwise_loss
+from spacy_vecmap.training.reranker import minimise
 
 BATCH = 256  # lists
+METRIC_PENALTY, METRIC_ITERATIONS = 20_000.0, 8  # tuned on held-out sentences
 
 
 class Examples(NamedTuple):
@@ -50,6 +52,24 @@ def train_network(parts: Sequence[Examples], schedule: Schedule) -> Network:
             optimiser.step(sum(terms), rate)
             optimiser.weights *= 1 - schedule.decay * rate
     return network.on_raw_features(mean, scale)
+
+
+def train_metric(
+    vectors: np.ndarray, contexts: np.ndarray, offsets: np.ndarray, right: np.ndarray
+) -> np.ndarray:
+    """The same loss, for a `bilinear` term. It is pulled to zero, as it has many weights."""
+    shape = contexts.shape[1], vectors.shape[2]
+    spread = np.sqrt(np.square(contexts).mean() * np.square(vectors).mean()) + np.float32(1e-9)
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        metric = weights.reshape(shape).astype(np.float32) / spread
+        losses, d = listwise_loss(offsets + bilinear(vectors, contexts, metric), right)
+        gradient = contexts.T @ (d[:, None] @ vectors)[:, 0] / spread
+        pull = METRIC_PENALTY * weights
+        return losses.sum(dtype=float) + pull @ weights / 2, gradient.ravel() + pull
+
+    weights = minimise(objective, np.zeros(shape).ravel(), METRIC_ITERATIONS)
+    return weights.reshape(shape).astype(np.float32) / spread
 
 
 def _gradient(

@@ -95,7 +95,7 @@ def learn(
     units = HIDDEN_UNITS if names == NAMES and len(answerable) >= HIDDEN_FROM else 0
     loss = RankerLoss((x - mean) * scale, endings, prior.logits(features), right[answerable], units)
     start = np.random.default_rng(seed).normal(0, 0.1, sum(loss.sizes))
-    network, weights = loss.unpack(_minimise(loss, start * np.repeat([0, 1, 1, 1, 0], loss.sizes)))
+    network, weights = loss.unpack(minimise(loss, start * np.repeat([0, 1, 1, 1, 0], loss.sizes)))
     by_slot = np.zeros(ENDING_SLOTS, np.float32)
     by_slot[slots] = weights
     return prior + Ranker(network.on_raw_features(mean, scale), by_slot)
@@ -143,12 +143,12 @@ def _logistic(x: np.ndarray, y: np.ndarray, prior: np.ndarray) -> np.ndarray:
         loss = (np.logaddexp(0, logits) - y * logits).sum() + pull @ (weights - prior) / 2
         return loss, x.T @ (sigmoid(logits) - y) + pull
 
-    return _minimise(objective, prior)
+    return minimise(objective, prior)
 
 
-def _minimise(objective: Objective, start: np.ndarray) -> np.ndarray:
+def minimise(objective: Objective, start: np.ndarray, iterations: int = ITERATIONS) -> np.ndarray:
     with one_thread():  # or NumPy's and SciPy's BLAS threads spin against each other
-        options = {"maxiter": ITERATIONS}
+        options = {"maxiter": iterations}
         return minimize(
             objective, start.astype(float), jac=True, method="L-BFGS-B", options=options
         ).x
