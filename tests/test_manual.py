@@ -86,6 +86,7 @@ EXAMPLES = {
     "doc2vec": r"(?s)250 from shared keys.*most like it: \[\d+",
     "export": r"(?s)Pferd.*'Pferd': \['horse'\]",
     "search": r"(?s)taxes[^\n]*Steuern.*dog[^\n]*Hund.*doctors[^\n]*Ärzte.*train[^\n]*Zug",
+    "transfer": r"politics The/DET president/NOUN wins/VERB.*\nfood We/PRON eat/VERB the/DET",
     "japanese": r"(?s)犬\tdog.*りんご\t[^\n]*apple.*食べ\t[^\n]*eat",
     "three_languages": r"Regierung gouvernement [Gg]obierno",
 }

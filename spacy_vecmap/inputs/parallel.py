@@ -145,7 +145,8 @@ class _Cutter:
         if isinstance(sentence, str):
             sentence = self._tokenizer()(sentence)
         if hasattr(sentence, "vocab"):
-            kinds = list(map(tuple, sentence.to_array(["ORTH", "NORM"]).tolist()))
+            doc = sentence if sentence.doc is sentence else sentence.as_doc()
+            kinds = list(map(tuple, doc.to_array(["ORTH", "NORM"]).tolist()))
             for i, kind in enumerate(kinds):
                 if kind not in self._forms:
                     self._forms[kind] = str(token_forms(sentence[i])[0])

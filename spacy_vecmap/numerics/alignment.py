@@ -12,11 +12,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 # All were tuned on the development sentences of XL-WA.
-ROUNDS = 5
+ROUNDS, FREE_ROUNDS = 6, 2  # the first ones ignore places, and show how far to trust them
 PRIOR_COUNT, FLOOR = 3.0, 0.001  # sightings that a sure prior is worth, and that any pair has
 SMOOTHING = 3.0  # sightings added to each word's total, so that a rare word is not sure of itself
 UNLINKED = 0.1  # the weight of having no partner, where all places together weigh 1
-TENSION = 3.0  # how much the diagonal is favoured: mildly, as word orders may differ
+TENSION = 3.0  # how much the diagonal is favoured, where word orders are alike
 RUN = 2.0  # the bonus for continuing a neighbour's link
 
 
@@ -28,6 +28,12 @@ class Sentences(NamedTuple):
     def owners(self) -> np.ndarray:
         """Each token's sentence."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    @property
+    def places(self) -> np.ndarray:
+        """Each token's relative place in its sentence."""
+        owners = self.owners
+        return (np.arange(len(owners)) - self.starts[owners] + 0.5) / np.diff(self.starts)[owners]
 
     def shifted(self, values: np.ndarray, shift: int) -> np.ndarray:
         """For each token, the value of the one this far on, or −1 outside the sentence."""
@@ -51,7 +57,7 @@ class Block(NamedTuple):
     sources: np.ndarray  # (n, i) tokens
     targets: np.ndarray  # (n, j)
     pairs: np.ndarray  # (n, i, j) places among the pairs of words
-    diagonal: np.ndarray  # (i, j): how likely a link is by its places alone
+    gaps: np.ndarray  # (i, j) between relative places
 
 
 class Aligner:
@@ -79,7 +85,7 @@ class Aligner:
             keys = self.source.words[left][..., None] << 32 | self.target.words[right][:, None]
             gaps = np.abs((i[:, None] + 0.5) / len(i) - (j + 0.5) / len(j))
             pairs = np.searchsorted(self._keys, keys).astype(np.int32)
-            yield Block(own, left, right, pairs, np.exp(-TENSION * gaps).astype("f"))
+            yield Block(own, left, right, pairs, gaps.astype("f"))
 
     def align(self, known: np.ndarray, chances: np.ndarray, held_out: int) -> WordLinks:
         """`known` (n, 2) pairs of words have these chances beforehand.
@@ -91,11 +97,21 @@ class Aligner:
         np.maximum.at(prior, places, chances * (self._keys[places] == keys))
         counts = np.zeros_like(prior)
         links = WordLinks(np.zeros_like(self.source.words), np.zeros(len(self.source.words), "f"))
-        for _ in range(ROUNDS):
-            counts = self._round(counts + PRIOR_COUNT * prior, held_out, links)
+        tension = 0.0
+        for done in range(ROUNDS):
+            if done == FREE_ROUNDS:
+                tension = TENSION * self._alike_in_order(links)
+            counts = self._round(counts + PRIOR_COUNT * prior, tension, held_out, links)
         return links
 
-    def _round(self, counts: np.ndarray, held_out: int, links: WordLinks) -> np.ndarray:
+    def _alike_in_order(self, links: WordLinks) -> float:
+        """From 0 to 1, by the correlation of linked words' relative places."""
+        own, other = (side.places - 0.5 for side in self.sides)
+        other = other[links.partners]
+        scale = np.sqrt((links.chances @ own**2) * (links.chances @ other**2)) + 1e-9
+        return float(np.clip(links.chances @ (own * other) / scale, 0, 1))
+
+    def _round(self, counts: np.ndarray, tension: float, held_out: int, links: WordLinks) -> np.ndarray:
         """New counts of the pairs. The links are written into `links`."""
         of_source, of_target = (
             ((counts + FLOOR) / (np.bincount(given, counts) + SMOOTHING)[given]).astype("f")
@@ -107,7 +123,7 @@ class Aligner:
         ]
         new = np.zeros_like(counts)
         for block in self._blocks:
-            place = block.diagonal
+            place = np.exp(np.float32(-tension) * block.gaps)
             forward = of_source[block.pairs] * (place / place.sum(axis=1, keepdims=True))
             backward = of_target[block.pairs] * (place / place.sum(axis=0))
             unlinked = alone[0][block.sources][..., None], alone[1][block.targets][:, None]

@@ -279,7 +279,7 @@ class Pooler:
     def _linked(
         self, types: Sequence[TokenType], copy: np.ndarray, entries: Offer
     ) -> tuple[np.ndarray, list[Offer], dict[str, np.ndarray]]:
-        """Each type's word in the parallel text, and the offers for it and its lemma, and their spellings."""
+        """Each type's word in the parallel text, the text's offers, and their spellings."""
         links, rows = self.translator.links, len(self.translator.vocab.keys)
         if links is None:
             return np.full(len(types), UNKNOWN), [], {}

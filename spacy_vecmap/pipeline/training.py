@@ -24,6 +24,7 @@ from spacy_vecmap.training.network import BATCH, Examples, Schedule, train_metri
 # All were tuned on held-out sentences.
 SCHEDULES = {name: Schedule(40 if name == "word" else 24, 16_000) for name in NETWORKS}
 TUNING, TUNING_EPOCHS = Schedule(32, 0, rate=0.008, decay=0.2, spread=0), 6
+FULL_RATE_FROM = 300  # steps; a little text moves the weights only a little
 LITERAL_SHARE = 0.7  # of the sentences are kept
 REACH, COMMON_REACH = 10, 3.5
 """How many places from a token's own its translation may stand. One of the hundred commonest words
@@ -52,9 +53,10 @@ def train_networks(corpora: Sequence[Corpus], start: Networks | None = None) -> 
         if start is None:
             return NamedNetwork(parts[0][0], train_network(examples, SCHEDULES[name]))
         steps = TUNING_EPOCHS * sum(len(part.lists) for part in examples) // BATCH
+        rate = TUNING.rate * min(steps / FULL_RATE_FROM, 1) ** 0.5
         if not steps:
             return start[name]
-        added = train_network(examples, TUNING._replace(steps=steps))
+        added = train_network(examples, TUNING._replace(steps=steps, rate=rate))
         return start[name] + NamedNetwork(parts[0][0], added)
 
     word = trained("word", [word_examples(c, start["word"] if start else None) for c in corpora])

@@ -135,7 +135,8 @@ TRANSLATOR = record(
     morphology=record(Morphology, "tags lemmas"),
     links=record(
         Links,
-        "sources targets rows source_totals target_totals starts partners counts classes hashes tallies",
+        "sources targets rows source_totals target_totals "
+        "starts partners counts classes hashes tallies",
     ),
     stored=record(StoredAnswers, "keys checksums", ranked=NEIGHBOURS),
 )

@@ -35,7 +35,7 @@ from spacy_vecmap.training.shortlists import Shortlister
 from spacy_vecmap.training.transform import fit_transform
 
 SELF_LEARNING_BELOW = 2500  # pairs; above this it adds time and no accuracy
-ENOUGH_LINKS = 300  # to stand in for a dictionary; fewer only join the shared keys
+ENOUGH_LINKS = 300  # or a tenth of a small table, to stand in for a dictionary; fewer are seeds
 
 
 class Choice(NamedTuple):
@@ -56,7 +56,8 @@ def fit(
     """`linked` pairs come from parallel text. Beside a dictionary they teach only the map."""
     _check_sides(source, target, bool(given or linked))
     retrieval = "reranked" if settings.retrieval == "auto" else settings.retrieval
-    is_linked = not given and len(linked) >= ENOUGH_LINKS
+    are_enough = len(linked) >= min(ENOUGH_LINKS, len(source) // 10 + 1)
+    is_linked = not given and are_enough
     if given:
         matches = _as_meant(given, source, target)
     else:
@@ -66,7 +67,7 @@ def fit(
     with progress(None, "Fitting", 4) as bar:
         data = TrainingData(source, target, pairs)
         if given or is_linked:
-            are_tested = len(linked) >= ENOUGH_LINKS > len(matches.pairs)
+            are_tested = are_enough and len(matches.pairs) < min(ENOUGH_LINKS, len(linked))
             choice = _from_dictionary(
                 data, method, seed, None if are_tested else len(matches.pairs)
             )
