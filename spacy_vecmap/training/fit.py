@@ -68,9 +68,7 @@ def fit(
         data = TrainingData(source, target, pairs)
         if given or is_linked:
             are_tested = are_enough and len(matches.pairs) < min(ENOUGH_LINKS, len(linked))
-            choice = _from_dictionary(
-                data, method, seed, None if are_tested else len(matches.pairs)
-            )
+            choice = _from_dictionary(data, method, seed, len(pairs) - len(matches.pairs), are_tested)
         else:
             choice = _from_shared_keys(data, method, seed)
         bar.update()
@@ -151,14 +149,15 @@ def _check_sides(source: Space, target: Space, has_pairs: bool) -> None:
 
 
 def _from_dictionary(
-    data: TrainingData, method: str, seed: int, count: int | None = None
+    data: TrainingData, method: str, seed: int, links: int = 0, are_tested: bool = False
 ) -> Choice:
-    """The first `count` pairs make the folds."""
-    folds = data.folds(data.all_pairs[:count], np.random.default_rng(seed))
+    """The last pairs may be `links`. Those cover one subject, so self-learning still adds to them."""
+    tested = data.all_pairs if are_tested else data.all_pairs[: len(data.all_pairs) - links]
+    folds = data.folds(tested, np.random.default_rng(seed))
     config = best_closed_form(data, method, folds)[0]
     if not folds:
         return Choice("dictionary", config, [])
-    if method in ("auto", "contrastive") and len(data.pairs) < SELF_LEARNING_BELOW:
+    if method in ("auto", "contrastive") and len(data.pairs) - links < SELF_LEARNING_BELOW:
         grown = self_trained(data, config, folds[0].others(data.pairs), folds[1:], seed)
         config = grown if gain_on(folds[0], data, config, grown) > -2 else config
     return Choice("dictionary", config, folds)
