@@ -87,7 +87,7 @@ def test_a_side_is_cut_as_its_table_is_keyed():
 
 def test_inline_markup_is_left_out(tmp_path):
     marked = 'A <bpt i="1">&lt;a title="<sub>x</sub>"&gt;</bpt>b<ept i="1">'
-    marked += '&lt;/a&gt;</ept>ig<ph>&lt;br/&gt;</ph><hi>dog</hi>'
+    marked += "&lt;/a&gt;</ept>ig<ph>&lt;br/&gt;</ph><hi>dog</hi>"
     (path := tmp_path / "a.tmx").write_text(tmx([[("en", marked), ("de", "Hund")]]))
     assert words(path)[0] == [["A", "big", "dog"]]
 

@@ -56,17 +56,16 @@ class Features:
     stems: np.ndarray  # (n, k): the first four letters, as one number
 
     @classmethod
-    def of(
-        cls, shortlist: Shortlist, index: Index, vocab: TargetVocab, reference: np.ndarray
-    ) -> "Features":
+    def of(cls, shortlist: Shortlist, vocab: TargetVocab, reference: np.ndarray) -> "Features":
         """`reference` holds the transliterated spellings of the frequent source words."""
         words, rivals, indexed = shortlist.words, shortlist.rivals, shortlist.indexed
+        index, places = shortlist.index, shortlist.places
         source = shortlist.spellings[np.arange(len(words))[:, None]]
         target = vocab.spellings[shortlist.rows]
         # A query, and its weak dimensions alone: they tell a word's forms apart.
         queries, width = shortlist.queries, shortlist.queries.shape[1]
-        cosine = index.products(queries, indexed)
-        detail = index.products(queries * (np.arange(width) > width // 3), indexed)
+        cosine = index.products(queries, places)
+        detail = index.products(queries * (np.arange(width) > width // 3), places)
         valid = shortlist.valid & ~(target.has(JUNK) | (target.has(SYMBOL) & ~source.has(SYMBOL)))
 
         corrected = np.where(valid, csls(cosine, rivals.hubness), np.float32(-2))
@@ -93,7 +92,7 @@ class Features:
             "detail": detail - np.where(valid, detail, -1).max(axis=1, keepdims=True),
             "alias": shortlist.rows != indexed,
             "lender_rarity": np.log(indexed.astype(np.float32) + 20),
-            "typical": _typicality(index, indexed, leaders, weights),
+            "typical": _typicality(index, places, leaders, weights),
             "stem": _stem_support(target, leaders, weights),
             "borrowed": np.array([word.borrowed for word in words])[:, None],
             **_frequency(shortlist),

@@ -100,7 +100,7 @@ class Reranker:
     ) -> Neighbours:
         """Each word's shortlist of this length in its new order, padded with NO_ROW."""
         shortlist = retriever.shortlist(words, vocab, length)
-        features = Features.of(shortlist, retriever.index, vocab, self.reference)
+        features = Features.of(shortlist, vocab, self.reference)
         ranking = self.ranker.order(features)
         rows = np.where(ranking.valid, ranking.arrange(features.canonical), NO_ROW)
         return Neighbours(rows, self.calibration.scores(ranking.signals))

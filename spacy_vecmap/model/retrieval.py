@@ -18,6 +18,7 @@ NEGLIGIBLE = 0.0002  # of the variance: the weakest dimensions of a large table 
 SHORTLIST = 32  # candidates for the ranker; longer lists seldom add the answer
 SAME_SPELLING = 2  # further places on a shortlist, for the word's own spelling in either case
 RIVALS = 3  # source words nearest to a candidate: enough for its hubness and its best competitor
+RIVAL_WIDTH = 48  # dimensions scanned for them; with more, held-out accuracy is the same
 INVERTED_AMONG, INVERTED_DEPTH = 256, 64  # candidates and ranks that bound `inverted_rank`'s work
 
 
@@ -32,6 +33,8 @@ class Shortlist:
     indexed: np.ndarray  # (n, k) in the index, which differs for an alias
     valid: np.ndarray  # (n, k): false for padding and repeats
     rivals: Neighbours  # (n, k, depth): the frequent source words nearest to each candidate
+    index: Index
+    places: np.ndarray  # (n, k) in that index, which may hold only these candidates
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,11 @@ class Retriever:
         """A retriever by plain cosine. An approximate one is turned to its principal axes."""
         frequent, width = source[:REFERENCE], None
         if approximate:
-            is_large = len(target) >= SHORTCUT_FROM
-            sample = target.space.vectors(slice(0, SHORTCUT_FROM, 8 if is_large else 1))
-            linear = linear.principal(frequent[:BLOCK], sample, NEGLIGIBLE if is_large else 0)
-            width = WIDTHS[0] if is_large else linear.target.matrix.shape[1]
+            linear = on_principal_axes(linear, source, target)
+            width = WIDTHS[0] if len(target) >= SHORTCUT_FROM else linear.target.matrix.shape[1]
         index = Index.build(target, linear.target, width)
-        return cls(linear, index, Index.build(frequent, linear.source, width), approximate)
+        reference = Index.build(frequent, linear.source, width and min(width, RIVAL_WIDTH))
+        return cls(linear, index, reference, approximate)
 
     @classmethod
     def for_retrieval(
@@ -87,6 +89,11 @@ class Retriever:
         queries = self.linear.source(vectors.astype(np.float64))
         return on_grid(queries) if self.approximate else queries.astype(np.float32)
 
+    def cut(self, count: int) -> "Retriever":
+        """Among the first candidates only."""
+        index = replace(self.index, head=self.index.head[:count], tail=self.index.tail[:count])
+        return replace(self, index=index)
+
     def search(self, retrieval: str, queries: np.ndarray, k: int) -> Neighbours:
         """The k best candidates by one of the three retrievals that look at vectors alone."""
         if retrieval == "cosine":
@@ -102,9 +109,12 @@ class Retriever:
         nearer = (rivals > cosines[..., None] + 1e-5).sum(axis=2, dtype=np.float32)
         return near.best(cosines - nearer, k)
 
-    def shortlist(self, words: Sequence[Word], vocab: TargetVocab, k: int) -> Shortlist:
+    def shortlist(
+        self, words: Sequence[Word], vocab: TargetVocab, k: int, queries: np.ndarray | None = None
+    ) -> Shortlist:
         """The k nearest candidates, their likeliest aliases, and those spelt like the word."""
-        queries = self.project(np.array([word.vector for word in words]))
+        if queries is None:
+            queries = self.project(np.array([word.vector for word in words]))
         near, keys = self.index.search(queries, k), [word.key for word in words]
         rows, spellings = near.rows, Spellings.of(keys)
         if len(vocab.aliases.owners):
@@ -125,7 +135,9 @@ class Retriever:
             rivals = Neighbours(self.rivals.rows[indexed], self.rivals.scores[indexed])
         else:
             rivals = self._rivals(indexed, RIVALS)
-        return Shortlist(words, spellings, queries, rows, indexed, valid, rivals)
+        return Shortlist(
+            words, spellings, queries, rows, indexed, valid, rivals, self.index, indexed
+        )
 
     def _rivals(self, rows: np.ndarray, depth: int) -> Neighbours:
         """(*rows.shape, depth): the reference words nearest to each of these candidates."""
@@ -135,3 +147,9 @@ class Retriever:
 
     def _nearest(self, rows: slice | np.ndarray, depth: int) -> Neighbours:
         return self.reference.search(self.index.vectors(rows), depth, 2 * depth)
+
+
+def on_principal_axes(linear: LinearMap, source: Selection, target: Selection) -> LinearMap:
+    count = min(len(target.space), SHORTCUT_FROM)
+    sample = target.space.vectors(slice(0, count, count // BLOCK + 1))
+    return linear.principal(source[:BLOCK], sample, NEGLIGIBLE * (len(target) >= SHORTCUT_FROM))

@@ -111,7 +111,9 @@ class Aligner:
         scale = np.sqrt((links.chances @ own**2) * (links.chances @ other**2)) + 1e-9
         return float(np.clip(links.chances @ (own * other) / scale, 0, 1))
 
-    def _round(self, counts: np.ndarray, tension: float, held_out: int, links: WordLinks) -> np.ndarray:
+    def _round(
+        self, counts: np.ndarray, tension: float, held_out: int, links: WordLinks
+    ) -> np.ndarray:
         """New counts of the pairs. The links are written into `links`."""
         of_source, of_target = (
             ((counts + FLOOR) / (np.bincount(given, counts) + SMOOTHING)[given]).astype("f")

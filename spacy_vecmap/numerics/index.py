@@ -88,16 +88,23 @@ class Index:
         return top_k(_extended(queries), self, k)
 
     def widened_for(self, probes: np.ndarray, k: int) -> "Index":
-        """This index with the narrowest head at which a search for k keeps the exact top 10."""
+        """This index with the narrowest head at which a search for k keeps the exact top 10.
+
+        A row of that ten is kept if few enough others score more in the head. The rows that could
+        are looked for only among each probe's best by the narrowest head, and by the whole.
+        """
         if not self.tail.size:
             return self
-        exact, index = self.exact_search(probes, 10).rows, self
-        for width in WIDTHS:
-            index = index._widened(width)
-            found = index.search(probes, k).rows
-            if (exact[:, :, None] == found[:, None]).any(axis=2).mean() >= RECALL:
-                return index
-        return index._widened(probes.shape[1])
+        extended, depth = _extended(probes), OVERSAMPLING * k
+        exact = self.exact_search(probes, 2 * depth).rows
+        narrow = top_k(extended[:, : self.head.shape[1]], self.head, 2 * depth).rows
+        kept = np.zeros(len(WIDTHS))
+        for probe, best, others in zip(extended, exact, narrow, strict=True):
+            rows = np.r_[best, np.setdiff1d(others, best)]
+            scores = self[rows] @ (probe[:, None] * (np.arange(len(probe))[:, None] <= WIDTHS))
+            kept += ((scores[:, None] > scores[:10]).sum(axis=0) < depth).mean(axis=0)
+        enough = np.flatnonzero(kept >= RECALL * len(probes))
+        return self._widened(WIDTHS[enough[0]] if len(enough) else probes.shape[1])
 
     def _widened(self, width: int) -> "Index":
         moved = width + 1 - self.head.shape[1]

@@ -24,7 +24,9 @@ class Network(NamedTuple):
         return x @ self.linear + self.units(x) @ self.output
 
     def units(self, x: np.ndarray) -> np.ndarray:
-        return np.maximum(x @ self.hidden + self.bias, 0)
+        units = x @ self.hidden
+        units += self.bias
+        return np.maximum(units, 0, out=units)
 
     def __add__(self, other: "Network") -> "Network":  # type: ignore[override]
         """The network whose output is the sum of the two's."""
@@ -33,8 +35,9 @@ class Network(NamedTuple):
 
     def gradient(self, x: np.ndarray, units: np.ndarray, d_output: np.ndarray) -> "Network":
         """By the weights, for x (n, features), its units (n, units) and the gradient (n,)."""
-        d_units = (units > 0) * d_output[:, None]
-        d_hidden, d_bias = x.T @ d_units, d_output @ (units > 0).astype(x.dtype)
+        active = (units > 0).astype(x.dtype)
+        d_bias = d_output @ active
+        d_hidden = x.T @ np.multiply(active, d_output[:, None], out=active)
         return Network(d_output @ x, d_hidden * self.output, d_bias * self.output, d_output @ units)
 
     def on_raw_features(self, mean: np.ndarray, scale: np.ndarray) -> "Network":

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from spacy_vecmap.numerics.adam import Adam
-from spacy_vecmap.numerics.linear import Cloud, LinearMap
+from spacy_vecmap.numerics.linear import Cloud, LinearMap, unit
 
 Solver = Callable[[Cloud, Cloud, np.ndarray], LinearMap]
 
@@ -17,7 +17,7 @@ SGD_BATCH, SGD_RATE = 100, 0.001  # Adam's usual settings
 
 def least_squares(source: Cloud, target: Cloud, pairs: np.ndarray) -> LinearMap:
     """The W that minimises Σ‖xW − z‖² over unit vectors (Mikolov et al. 2013), as in gensim."""
-    x, z = source.unit[pairs[:, 0]], target.unit[pairs[:, 1]]
+    x, z = unit(source.raw[pairs[:, 0]]), unit(target.raw[pairs[:, 1]])
     return LinearMap(source.from_unit(np.linalg.lstsq(x, z, rcond=1e-6)[0]), target.from_unit())
 
 
@@ -46,7 +46,7 @@ def rotation(x: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 
 def procrustes(source: Cloud, target: Cloud, pairs: np.ndarray) -> LinearMap:
-    w = rotation(source.unit[pairs[:, 0]], target.unit[pairs[:, 1]])
+    w = rotation(unit(source.raw[pairs[:, 0]]), unit(target.raw[pairs[:, 1]]))
     return LinearMap(source.from_unit(w), target.from_unit())
 
 
@@ -65,6 +65,7 @@ def whitened(
     `reweight` is the power of the singular values, and `dewhiten` that of the scatter's root.
     """
     x, z = source.centred[pairs[:, 0]], target.centred[pairs[:, 1]]
+    (x, basis_x), (z, basis_z) = _in_span(x), _in_span(z)
     power_x, power_z = _scatter_powers(x, ridge), _scatter_powers(z, ridge)
     u, s, vt = np.linalg.svd(power_x(-0.5) @ (x.T @ z) @ power_z(-0.5), full_matrices=False)
 
@@ -72,8 +73,17 @@ def whitened(
         return power(-0.5) @ (axes * s**reweight) @ (axes.T @ power(dewhiten / 2) @ axes)
 
     return LinearMap(
-        source.from_centred(side(power_x, u)), target.from_centred(side(power_z, vt.T))
+        source.from_centred(basis_x @ side(power_x, u)),
+        target.from_centred(basis_z @ side(power_z, vt.T)),
     )
+
+
+def _in_span(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """x over an orthonormal basis that has no more axes than x has rows, and that basis."""
+    if len(x) >= x.shape[1]:
+        return x, np.eye(x.shape[1], dtype=x.dtype)
+    basis, coordinates = np.linalg.qr(x.T)
+    return coordinates.T, basis
 
 
 def _scatter_powers(x: np.ndarray, ridge: float) -> Callable[[float], np.ndarray]:

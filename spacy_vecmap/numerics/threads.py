@@ -4,9 +4,11 @@ BLAS spreads a product over the cores, but the rest of NumPy runs on one. Giving
 core of its own keeps them all busy. There are as many threads as BLAS was allowed.
 """
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
+from functools import lru_cache
 from threading import Lock
 from typing import TypeVar
 
@@ -35,6 +37,12 @@ def one_thread() -> Iterator[None]:
         yield
 
 
+@lru_cache(maxsize=1)
+def _libraries(imported: int) -> ThreadpoolController:
+    """Finding them takes a millisecond, and only an import can add one."""
+    return ThreadpoolController().select(user_api="blas")
+
+
 @contextmanager
 def _blas() -> Iterator[ThreadpoolController | None]:
     """BLAS's limits hold for the whole process, so only one caller at a time may change them."""
@@ -42,6 +50,6 @@ def _blas() -> Iterator[ThreadpoolController | None]:
         yield None
         return
     try:
-        yield ThreadpoolController().select(user_api="blas")
+        yield _libraries(len(sys.modules))
     finally:
         _cores_taken.release()

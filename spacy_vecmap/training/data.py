@@ -34,6 +34,11 @@ class Fold:
     def label(self, rows: np.ndarray, keys: Sequence[Key]) -> np.ndarray:
         return label(rows, keys, self.answers)
 
+    def sample(self, count: int) -> "Fold":
+        """At most this many words, from across the fold."""
+        some = slice(None, None, -(-len(self.words) // count))
+        return Fold(self.words[some], self.answers[some], self.rows[some], self.fair[some])
+
     def others(self, pairs: np.ndarray) -> np.ndarray:
         """The pairs that give none of these words away."""
         return pairs[~np.isin(pairs[:, 0], self.rows)]

@@ -25,6 +25,7 @@ from spacy_vecmap.training import report
 from spacy_vecmap.training.data import Fold, TrainingData
 from spacy_vecmap.training.mapping import (
     CLOSED_FORMS,
+    TRIAL_WORDS,
     MapConfig,
     best_closed_form,
     gain_on,
@@ -35,6 +36,7 @@ from spacy_vecmap.training.shortlists import Shortlister
 from spacy_vecmap.training.transform import fit_transform
 
 SELF_LEARNING_BELOW = 2500  # pairs; above this it adds time and no accuracy
+TESTABLE = 12  # pairs; fewer cannot tell one map from another
 ENOUGH_LINKS = 300  # or a tenth of a small table, to stand in for a dictionary; fewer are seeds
 
 
@@ -68,7 +70,9 @@ def fit(
         data = TrainingData(source, target, pairs)
         if given or is_linked:
             are_tested = are_enough and len(matches.pairs) < min(ENOUGH_LINKS, len(linked))
-            choice = _from_dictionary(data, method, seed, len(pairs) - len(matches.pairs), are_tested)
+            choice = _from_dictionary(
+                data, method, seed, len(pairs) - len(matches.pairs), are_tested
+            )
         else:
             choice = _from_shared_keys(data, method, seed)
         bar.update()
@@ -93,7 +97,7 @@ def fit(
         w = linear.source.matrix  # of the methods that leave the target as it is
         if method not in ("least_squares", "sgd", "procrustes"):
             ranker = None if method == "whitened" else reranker.ranker if reranker else config.prior
-            w = fit_transform(data, config, choice.folds, ranker, seed)
+            w = fit_transform(shortlister, choice.folds, ranker, seed)
 
     problems = report.problems(source, target, matches, held_out, len(selection))
     if not choice.is_believable:
@@ -154,7 +158,8 @@ def _from_dictionary(
     """The last pairs may be `links`. Those cover one subject, so self-learning still adds to them."""
     tested = data.all_pairs if are_tested else data.all_pairs[: len(data.all_pairs) - links]
     folds = data.folds(tested, np.random.default_rng(seed))
-    config = best_closed_form(data, method, folds)[0]
+    is_open = len(CLOSED_FORMS[method]) > 1 and len(data.pairs) >= TESTABLE
+    config = best_closed_form(data, method, folds if is_open else [])[0]
     if not folds:
         return Choice("dictionary", config, [])
     if method in ("auto", "contrastive") and len(data.pairs) - links < SELF_LEARNING_BELOW:
@@ -168,7 +173,7 @@ def _from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
     folds = data.folds(data.pairs, np.random.default_rng(seed))
     frequent = min(data.source_words.count, data.target_words.count, 2000)
     mostly_shared = 2 * (data.pairs < 2000).all(axis=1).sum() > frequent
-    if len(data.pairs) < 12:  # too few to test
+    if len(data.pairs) < TESTABLE:
         are_useful = mostly_shared
     else:
         chance = 3 / len(data.target)
@@ -196,11 +201,12 @@ def _evaluate(
     shortlister: Shortlister, folds: list[Fold], retrieval: str, seed: int
 ) -> Evaluation | None:
     """A geometric retrieval has nothing to learn from the folds, so one serves for its estimate."""
-    if not folds or not (fold := folds[0]).fair.any():
+    if not folds or not (fold := folds[0].sample(TRIAL_WORDS)).fair.any():
         return None
-    data = shortlister.data
-    retriever = shortlister.retriever_of(shortlister.config.solve(data, seed, fold))
-    found = retriever.search(retrieval, retriever.project(data.source.raw[fold.rows]), max(CUTOFFS))
+    retriever, queries = shortlister.as_under(
+        shortlister.config.solve(shortlister.data, seed, fold), fold
+    )
+    found = retriever.search(retrieval, queries, max(CUTOFFS))
     right = fold.label(found.rows, shortlister.vocab.keys)[fold.fair]
     return Evaluation.of(right, found.scores[fold.fair, 0], len(right), calibrated=False)
 

@@ -90,6 +90,7 @@ def best_closed_form(data: TrainingData, method: str, folds: list[Fold]) -> tupl
     """The method's best closed form, and its mean reciprocal rank. The first of equals wins."""
     configs = [MapConfig(name, solver, data.pairs) for name, solver in CLOSED_FORMS[method]]
     tried = folds[::-1][: -(-TRIAL_WORDS // len(folds[0].words))] if folds else []
+    tried = [fold.sample(TRIAL_WORDS) for fold in tried]
 
     def score(config: MapConfig) -> float:
         ranks = [r for fold in tried for r in trial(data, config.solve(data, 0, fold), fold)]

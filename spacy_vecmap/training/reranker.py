@@ -17,6 +17,7 @@ from spacy_vecmap.training.shortlists import LabelledShortlists, Shortlister
 
 HIDDEN_UNITS, HIDDEN_FROM = 16, 500  # with fewer words to learn from, a hidden layer overfits
 PENALTY = 16.0  # on every weight's square; tuned on splits of the training dictionaries
+HALVES_FROM = 3000  # words; half of so many teach a ranker almost as well as all
 ITERATIONS = 35  # of L-BFGS; held-out accuracy has settled by then
 CAUTIOUS = np.array([[-1.5, 0.5, 0, 0, 0, 0, -2], [-1.5, 0.7, 0, 0, 0, 0, -2]], np.float32)
 """The calibration's weights before any word is seen."""
@@ -40,9 +41,12 @@ def fit_reranker(
             prior, Calibration(CAUTIOUS, 1 / 3, 0.1) if has_few_pairs else USUAL, reference
         ), None
     parts = shortlister.out_of_fold(folds, seed)
-    *rankers, ranker = thread_map(
-        lambda i: learn(prior, parts[:i] + parts[i + 1 :], seed), range(len(parts) + 1)
+    turns = 2 if sum(len(fold.words) for fold in folds) >= HALVES_FROM else len(parts)
+    ranker, *rankers = thread_map(
+        lambda turn: learn(prior, [p for i, p in enumerate(parts) if i % turns != turn], seed),
+        range(-1, turns),
     )
+    rankers = [rankers[i % turns] for i in range(len(parts))]
     if gain(-_losses([prior] * len(parts), parts), -_losses(rankers, parts)) <= 0:
         ranker, rankers = prior, [prior] * len(parts)
 

@@ -20,7 +20,7 @@ from spacy_vecmap.training.mapping import MapConfig
 from spacy_vecmap.training.reranker import learn
 from spacy_vecmap.training.shortlists import Shortlister
 
-MIN_INDUCED = 150  # pairs, to teach the ranker anything
+MIN_INDUCED, TEACHING_PAIRS = 150, 3000  # the fewest that teach the ranker, and the most needed
 ASKED_WORDS, KEPT_SHARE = 22_000, 0.4  # asking more words and keeping fewer gives cleaner pairs
 SURENESS = Calibration(np.array([[-2, 0.5, 0, 4, 0, 0, 0]] * 2), 1.0, 1.0)
 """A clear lead on the shortlist, and a high cosine. Only the order of these scores matters."""
@@ -37,22 +37,22 @@ def self_trained(
     if len(mutual) < MIN_INDUCED:
         return replace(config, induced=mutual)
 
-    def trained_on(induced: np.ndarray) -> tuple[Shortlister, Ranker]:
-        grown = replace(config, known=seeds if folds else seeds[:0], induced=induced)
-        shortlister = Shortlister.of(data, grown, grown.solve(data, seed))
-        return shortlister, Ranker.geometric() + _learn_from_induced(shortlister, seed)
-
-    shortlister, prior = trained_on(mutual)
+    grown = replace(config, known=seeds if folds else seeds[:0], induced=mutual)
+    shortlister = Shortlister.of(data, grown, grown.solve(data, seed))
+    prior = _learn_from_induced(shortlister, mutual, seed)
     ranker = learn(prior, shortlister.out_of_fold(folds), seed)
-    induced = pseudo_labels(shortlister, ranker, len(mutual))
-    # Where no known pair has corrected the ranker, its own answers would only harden its mistakes.
-    return replace(config, induced=induced, prior=trained_on(induced)[1] if folds else prior)
+    induced = pseudo_labels(shortlister, ranker, ASKED_WORDS, len(mutual))
+    if folds:  # or else the ranker's own answers would only harden its mistakes
+        prior = _learn_from_induced(shortlister, induced, seed)
+    return replace(config, induced=induced, prior=prior)
 
 
-def pseudo_labels(shortlister: Shortlister, ranker: Ranker, at_least: int = 0) -> np.ndarray:
+def pseudo_labels(
+    shortlister: Shortlister, ranker: Ranker, asked: int, at_least: int = 0
+) -> np.ndarray:
     """The ranker's surest first answers for the frequent source words, as pairs."""
     data = shortlister.data
-    words = list(map(data.source_words.word, range(min(ASKED_WORDS, len(data.source)))))
+    words = list(map(data.source_words.word, range(min(asked, len(data.source)))))
     reranker = Reranker(ranker, SURENESS, data.reference_spellings)
     # An answer from beyond the ten nearest is never a sure one.
     rank = partial(reranker.rank, shortlister.retriever, shortlister.vocab, length=10)
@@ -63,15 +63,15 @@ def pseudo_labels(shortlister: Shortlister, ranker: Ranker, at_least: int = 0) -
     return pairs[pairs[:, 1] != NO_ROW]
 
 
-def _learn_from_induced(shortlister: Shortlister, seed: int) -> Ranker:
+def _learn_from_induced(shortlister: Shortlister, induced: np.ndarray, seed: int) -> Ranker:
     """Geometry found these pairs, so they can teach only what frequency and spelling add.
 
     A weak map draws the shortlists, so that geometry's choice does not always lead them.
     """
     data, config = shortlister.data, shortlister.config
-    induced = np.random.default_rng(seed).permutation(config.induced)
+    induced = np.random.default_rng(seed).permutation(induced)
     few, others = np.split(induced, [min(500, len(induced) // 2)])
     weak = config.closed_form(data.source, data.target, few)
-    part = shortlister.labelled(data.fold(others[:3000]), weak)
+    part = shortlister.labelled(data.fold(others[:TEACHING_PAIRS]), weak)
     names = features.FREQUENCY + features.SPELLING + features.SHAPE
-    return learn(Ranker.geometric(0), [part], seed, names)
+    return Ranker.geometric() + learn(Ranker.geometric(0), [part], seed, names)

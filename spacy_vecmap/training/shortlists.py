@@ -5,15 +5,26 @@ fold's shortlists come from a map that has not seen the fold.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from spacy_vecmap.inputs.space import Selection
+from spacy_vecmap.model.aliases import Aliases
 from spacy_vecmap.model.features import GEOMETRY, NAMES, Features
-from spacy_vecmap.model.retrieval import SAME_SPELLING, SHORTLIST, Retriever
+from spacy_vecmap.model.retrieval import (
+    REFERENCE,
+    SAME_SPELLING,
+    SHORTLIST,
+    Retriever,
+    Shortlist,
+    on_principal_axes,
+)
 from spacy_vecmap.model.vocabulary import TargetVocab
-from spacy_vecmap.numerics.linear import LinearMap
+from spacy_vecmap.numerics.index import Index
+from spacy_vecmap.numerics.linear import LinearMap, unit
+from spacy_vecmap.numerics.search import Neighbours
 from spacy_vecmap.numerics.threads import thread_map
 from spacy_vecmap.training.data import Fold, TrainingData, rank_agreement
 from spacy_vecmap.training.mapping import MapConfig
@@ -52,19 +63,54 @@ class Shortlister:
         retriever = Retriever.for_retrieval(retrieval, linear, data.source_words, selection, prior)
         return cls(data, config, selection, TargetVocab.of(selection, limit), retriever)
 
-    def retriever_of(self, linear: LinearMap) -> Retriever:
-        """A retriever like this one, for another map.
+    def frequent(self) -> "Shortlister":
+        """Among the target cloud's frequent rows."""
+        count = self.data.target_words.count
+        if self.selection.count < count or not self.retriever.approximate:
+            return self.of(self.data, self.config, self.retriever.linear)
+        vocab = replace(self.vocab, aliases=Aliases(count, self.vocab.aliases.owners[:0]))
+        selection = Selection(self.selection.space, count)
+        return replace(self, selection=selection, vocab=vocab, retriever=self.retriever.cut(count))
+
+    def as_under(self, linear: LinearMap, fold: Fold) -> tuple[Retriever, np.ndarray]:
+        """A retriever and queries that find what another map would, with no index of its own.
 
         Candidates that only the dictionary brought in are left out: new words will not have theirs.
         """
-        frequent, own = Selection(self.selection.space, self.selection.count), self.retriever
-        other = Retriever.build(linear, self.data.source_words, frequent, own.approximate)
-        return replace(other, index=other.index.with_bias(own.index.head[: len(frequent), 0]))
+        carried = linear.target.matrix.T @ self._inverse
+        queries = unit(linear.source(self.data.source.raw[fold.rows]) @ carried)
+        return self.retriever.cut(self.selection.count), queries
+
+    @cached_property
+    def _inverse(self) -> np.ndarray:
+        return np.linalg.pinv(self.retriever.linear.target.matrix, 1e-4).T
+
+    def _shortlist(self, fold: Fold, linear: LinearMap) -> Shortlist:
+        """With every cosine as the other map has it."""
+        retriever, queries = self.as_under(linear, fold)
+        found, source = (
+            retriever.shortlist(fold.words, self.vocab, SHORTLIST, queries),
+            self.data.source,
+        )
+        linear = on_principal_axes(linear, self.data.source_words, self.selection)
+        distinct, firsts, places = np.unique(found.indexed, return_index=True, return_inverse=True)
+        places = places.reshape(found.indexed.shape)
+        index = Index.build(self.selection.vectors(distinct), linear.target)
+        rows = found.rivals.rows.reshape(places.size, -1)[firsts]
+        reference = Index.build(source.raw[:REFERENCE], linear.source)
+        scores = reference.products(index.head[:, 1:], rows)
+        rivals = Neighbours(rows, scores).best(scores, rows.shape[1])
+        return replace(
+            found,
+            queries=linear.source(source.raw[fold.rows]),
+            rivals=Neighbours(rivals.rows[places], rivals.scores[places]),
+            index=index,
+            places=places,
+        )
 
     def labelled(self, fold: Fold, linear: LinearMap) -> LabelledShortlists:
-        retriever, reference = self.retriever_of(linear), self.data.reference_spellings
-        shortlist = retriever.shortlist(fold.words, self.vocab, SHORTLIST)
-        features = Features.of(shortlist, retriever.index, self.vocab, reference)
+        shortlist = self._shortlist(fold, linear)
+        features = Features.of(shortlist, self.vocab, self.data.reference_spellings)
         if self.data.are_same_keys and len(self.config.known):
             # Two versions of one vocabulary: spelling and rank would give every answer away.
             values = features.values * np.isin(NAMES, (*GEOMETRY, "borrowed", "alias"))

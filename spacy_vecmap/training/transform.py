@@ -11,22 +11,24 @@ from spacy_vecmap.numerics import contrastive, solvers
 from spacy_vecmap.numerics.linear import Cloud, unit
 from spacy_vecmap.numerics.search import top_k
 from spacy_vecmap.training.data import Fold, TrainingData, gain, rank_agreement
-from spacy_vecmap.training.mapping import MapConfig, ranks_of
+from spacy_vecmap.training.mapping import ranks_of
 from spacy_vecmap.training.self_training import pseudo_labels
 from spacy_vecmap.training.shortlists import Shortlister
 
 TRAINED_FROM = 200  # pairs; training would only memorise fewer
 GUARD_WORDS = 300  # that W never trains on: enough to show harm, and too few to be missed
+TAUGHT_WORDS = 22_000
 TEXT_WORDS = 10_000  # which make up nearly all of an average text
 
 
 def fit_transform(
-    data: TrainingData, config: MapConfig, folds: list[Fold], ranker: Ranker | None, seed: int
+    shortlister: Shortlister, folds: list[Fold], ranker: Ranker | None, seed: int
 ) -> np.ndarray:
     """The best closed form on held-out words, at the target's scale.
 
     Given a ranker to add pairs, softmax training replaces it if that does better on those words.
     """
+    data, config = shortlister.data, shortlister.config
     pairs, guard, best = config.pairs(), None, 0
     forms: list[Callable[..., np.ndarray]] = [
         _rotation,
@@ -41,7 +43,7 @@ def fit_transform(
         best = int(np.argmax(np.sum(ranks, axis=1)))
     w = forms[best](data, pairs)
     if ranker and len(pairs) >= TRAINED_FROM:
-        trained = _trained(data, config, guard, ranker, seed)
+        trained = _trained(shortlister, guard, ranker, seed)
         if not guard or gain(ranks[best], _ranks(data, trained, guard)) > 0:
             w = _centred_on_text(trained, data, rank_agreement(pairs))
     x, z = data.source.raw[pairs[:, 0]], data.target.raw[pairs[:, 1]]
@@ -62,12 +64,12 @@ def _ranks(data: TrainingData, w: np.ndarray, fold: Fold) -> np.ndarray:
     return ranks_of(data, fold, lambda x, z: top_k(unit(x @ w), unit(z), 10).rows)
 
 
-def _trained(
-    data: TrainingData, config: MapConfig, guard: Fold | None, ranker: Ranker, seed: int
-) -> np.ndarray:
+def _trained(shortlister: Shortlister, guard: Fold | None, ranker: Ranker, seed: int) -> np.ndarray:
+    data, config = shortlister.data, shortlister.config
     if not len(config.induced):  # the ranker knows more than W can learn from the pairs alone
-        teacher = Shortlister.of(data, config, config.solve(data, seed, guard))
-        config = replace(config, induced=pseudo_labels(teacher, ranker))
+        config = replace(
+            config, induced=pseudo_labels(shortlister.frequent(), ranker, TAUGHT_WORDS)
+        )
     pairs, space = (
         config.pairs(guard),
         data.target_words.space,
