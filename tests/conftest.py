@@ -1,12 +1,22 @@
+import os
 import sys
 import warnings
+import zlib
+from unittest.mock import patch
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from planted import plant
+from threadpoolctl import threadpool_limits
 
 from spacy_vecmap import TranslationMatrix, load_sample
 from spacy_vecmap.cli.app import main
+from spacy_vecmap.training import fit as fitting
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has a core, as do the processes it starts
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    threadpool_limits(1)
 
 settings.register_profile(
     "seeded",
@@ -31,6 +41,30 @@ NAMED = [
     ("<script>", "<script>alert(1)</script>"),
     ("=SUM(A1)", "=cmd|calc"),
 ]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_fit_of_the_sample():
+    """The manual fits the sample some twenty times, and the same input gives the same map."""
+    real, fitted, english = fitting.fit, {}, load_sample().english.index_to_key
+
+    def fit(source, target, given, settings, linked=()):
+        if source.keys != english or linked or not given:
+            return real(source, target, given, settings, linked)
+        tables = (zlib.crc32(np.ascontiguousarray(side.table)) for side in (source, target))
+        key = *tables, tuple(target.keys), tuple(e[0] for e in given.entries), settings
+        if key not in fitted:
+            fitted[key] = real(source, target, given, settings)
+        return fitted[key].bound_to(source)
+
+    with patch.object(fitting, "fit", fit):
+        yield
+
+
+@pytest.fixture
+def two_threads():
+    with threadpool_limits(2):
+        yield
 
 
 @pytest.fixture(scope="session")

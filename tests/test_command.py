@@ -4,6 +4,7 @@ import json
 import lzma
 import os
 import shutil
+import subprocess
 import sys
 from importlib.metadata import EntryPoints
 from pathlib import Path
@@ -15,6 +16,7 @@ from gensim.models import KeyedVectors
 from planted import firsts, pipeline
 from spacy.tokens import DocBin
 
+from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.inputs.dictionary import read_pairs
 
 
@@ -412,3 +414,25 @@ def test_escapes_in_a_files_name_are_shown_as_text(command, saved_nlp, capfd):
     assert command("demo", name, fails=True) and "\x1b" not in capfd.readouterr().err
     shutil.copy("source.vec", name)
     assert shown in command("fit", name, *FIT)
+
+
+def test_translate_needs_no_spacy_for_a_stored_word(saved_nlp, world):
+    script = """
+import sys
+from spacy_vecmap.cli.app import app
+app(["translate", *sys.argv[1:], "--json"], standalone_mode=False)
+print("spacy" in sys.modules)
+"""
+    whole = TranslationMatrix.load(saved_nlp)
+    for words, needs_spacy in ((["dog", "the", "Baker"], False), (["dog", "DOG", "xyzzy"], True)):
+        output = subprocess.check_output([sys.executable, "-c", script, saved_nlp, *words])
+        found, imported = output.splitlines()
+        expected = {w: [c._asdict() for c in own] for w, own in whole.candidates(words).items()}
+        assert (json.loads(found), imported) == (expected, str(needs_spacy).encode())
+
+
+def test_translate_gives_no_stored_answer_for_other_vectors(saved_nlp, command, tmp_path):
+    shutil.copytree(saved_nlp, tmp_path / "copy")
+    with (tmp_path / "copy/vocab/vectors").open("wb") as file:
+        np.save(file, np.load(saved_nlp / "vocab/vectors")[::-1])
+    assert "different" in command("translate", tmp_path / "copy", "dog", fails=True)

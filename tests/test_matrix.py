@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_info
 from spacy_vecmap import Candidate, TranslationMatrix, audit
 from spacy_vecmap.inputs.matching import match
 from spacy_vecmap.inputs.sides import as_space
+from spacy_vecmap.model.variants import Variants
 from spacy_vecmap.numerics.self_learning import self_learn
 from spacy_vecmap.numerics.solvers import whitened
 from spacy_vecmap.training.data import TrainingData
@@ -144,7 +145,7 @@ def test_a_large_topn_is_met(matrix):
 
 def test_self_learning_grows_a_few_pairs():
     world = plant(1000, width=32, noise=0.6)
-    few, order = world.train[:24], np.random.default_rng(0).permutation(1000)
+    few, order = world.train[:22], np.random.default_rng(0).permutation(1000)
     target = keyed(np.array(world.partners)[order].tolist(), world.z[order])
     assert (
         accuracy(TranslationMatrix(world.source, target, few, method="whitened"), world.test) < 0.9
@@ -297,7 +298,9 @@ def test_spelling_teaches_the_map_what_mutual_neighbours_cannot():
     world = plant(3000, width=32, noise=1.3)
     world.partners = [word[:5] + "en" for word in world.words]
     source, target = as_space(world.source), as_space(world.target)
-    data = TrainingData(source, target, match(world.train[:400], source, target, None).pairs)
+    data = TrainingData(
+        source, Variants(target), match(world.train[:400], source, target, None).pairs
+    )
     mutual = self_learn(whitened, data.source, data.target, data.pairs, True)
     config, folds = (
         MapConfig("whitened", whitened, data.pairs),
@@ -323,7 +326,7 @@ def test_sides_of_any_two_sizes_fit(sources, targets, limit, has_pairs):
     assert all(0 <= score <= 1 for found in answers for _, score in found)
 
 
-def test_fits_in_several_threads_leave_blas_as_it_was(world):
+def test_fits_in_several_threads_leave_blas_as_it_was(world, two_threads):
     def fit(_):
         return TranslationMatrix(world.source, world.target, world.train).translate("dog", 1)
 

@@ -280,7 +280,9 @@ def test_a_name_is_found_in_another_script():
 
 def test_training_gives_the_features_that_the_default_weights_have(sample, monkeypatch):
     """It also learns what its sentences show: here, that words are copied."""
-    monkeypatch.setattr(training, "STEPS", 60)
+    monkeypatch.setattr(
+        training, "SCHEDULES", {n: s._replace(steps=60) for n, s in training.SCHEDULES.items()}
+    )
     words = [a for a, _ in sample.pairs if a.islower()][100:400]
     docs = [Doc(sample.nlp.vocab, words[i : i + 6]) for i in range(0, 300, 6)]
     translator = sample.nlp.get_pipe("vecmap").matrix.translator
@@ -289,7 +291,7 @@ def test_training_gives_the_features_that_the_default_weights_have(sample, monke
     assert {n: net.names for n, net in networks.items()} == {
         n: net.names for n, net in default_networks().items()
     }
-    names, examples = training.word_examples(corpus)
+    names, examples = training.word_examples(corpus, None)
     logits = np.where(
         examples.lists >= 0, networks["word"].network(examples.x)[examples.lists], EXCLUDED
     )

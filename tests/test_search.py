@@ -58,7 +58,7 @@ def test_scores_on_the_grid_do_not_depend_on_the_batch():
     assert np.array_equal(index.search(queries, 10).scores, alone)
 
 
-def test_working_thread_map_nests_and_restores_blas():
+def test_working_thread_map_nests_and_restores_blas(two_threads):
     before = threadpool_info()
     assert thread_map(lambda a: thread_map(lambda b: a * b, [1, 2]), [3, 5]) == [
         [3, 6],

@@ -11,6 +11,7 @@ from scipy.stats import ttest_rel
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.model.settings import Method, Retrieval
+from spacy_vecmap.model.variants import Variants
 from spacy_vecmap.numerics import contrastive
 from spacy_vecmap.numerics.linear import unit
 from spacy_vecmap.pipeline.rnn import gru
@@ -110,7 +111,7 @@ def test_gru_gradients():
 def test_w_is_centred_on_the_average_text_and_otherwise_kept():
     world = plant(2000)
     source, target = as_space(keyed(world.words, world.x + 2)), as_space(world.target)
-    data, zipf = TrainingData(source, target, []), 1 / np.arange(2, 2002)
+    data, zipf = TrainingData(source, Variants(target), []), 1 / np.arange(2, 2002)
     before = np.random.default_rng(0).normal(size=(16, 16))
     after = _centred_on_text(before, data, trust=1)
     assert unit(zipf @ data.source.raw @ after) == pytest.approx(unit(zipf @ world.z), abs=1e-4)

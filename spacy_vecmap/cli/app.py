@@ -114,8 +114,13 @@ def translate(
 ) -> None:
     """Print each word's candidates."""
     from spacy_vecmap.display.tables import candidate_table
+    from spacy_vecmap.matrix import TranslationMatrix
+    from spacy_vecmap.model.translator import STORED_DEPTH
+    from spacy_vecmap.saving.excerpt import load_excerpt
 
-    found = _load(folder).candidates(words, topn, min_score)
+    excerpt = load_excerpt(Path(folder), words) if topn <= STORED_DEPTH else None
+    matrix = TranslationMatrix.from_translator(excerpt) if excerpt else _load(folder)
+    found = matrix.candidates(words, topn, min_score)
     if as_json:
         _print_json({word: [c._asdict() for c in candidates] for word, candidates in found.items()})
     else:

@@ -170,13 +170,16 @@ def _keyed(
     """A key for each row. The first of equals wins, and None is gensim's padding."""
     first: dict[Key, int] = {}
     skipped = Tally() if skipped is None else skipped
-    for row, key in enumerate(keys):
-        key = key.item() if isinstance(key, np.generic) else key
-        if isinstance(key, str | int):
-            if first.setdefault(key, row) != row:
-                skipped.add("repeated keys", key)
-        elif key is not None:
-            raise TypeError(f"Expected keys that are strings or integers, found {key!r}.")
-    rows = np.fromiter(first.values(), int, len(first))
-    keys, rows, origin = in_frequency_order(list(first), rows, origin, words)
+    if set(map(type, keys)) == {str} and len(set(keys)) == len(keys):
+        rows = np.arange(len(keys))
+    else:
+        for row, key in enumerate(keys):
+            key = key.item() if isinstance(key, np.generic) else key
+            if isinstance(key, str | int):
+                if first.setdefault(key, row) != row:
+                    skipped.add("repeated keys", key)
+            elif key is not None:
+                raise TypeError(f"Expected keys that are strings or integers, found {key!r}.")
+        keys, rows = list(first), np.fromiter(first.values(), int, len(first))
+    keys, rows, origin = in_frequency_order(keys, rows, origin, words)
     return Space(keys, table, rows, origin=origin, subwords=subwords, skipped=skipped)

@@ -13,6 +13,7 @@ from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.retrieval import REFERENCE, Retriever
 from spacy_vecmap.model.settings import Settings
 from spacy_vecmap.model.translator import Translator
+from spacy_vecmap.model.variants import Variants
 from spacy_vecmap.model.vocabulary import Dictionary, Spellings, TargetVocab, select_candidates
 from spacy_vecmap.numerics.linear import LinearMap, Projection, unit
 
@@ -43,7 +44,7 @@ def with_target(translator: Translator, target: Space) -> Translator:
     limit = translator.settings.max_candidates
     selection = select_candidates(target, limit, list(filter(None, answers)))
     reranker = translator.reranker
-    vocab = TargetVocab.of(selection, limit if reranker else 0)
+    vocab = TargetVocab.of(selection, Variants(target), limit if reranker else 0)
     retrieval = translator.report.retrieval
     return replace(
         translator,
@@ -76,7 +77,7 @@ def from_matrix(w: np.ndarray, source: Space, target: Space, settings: Settings)
         fingerprint=Fingerprint.of(source),
         translation_matrix=w,
         retriever=retriever,
-        vocab=TargetVocab.of(selection),
+        vocab=TargetVocab.of(selection, Variants(target)),
         reranker=None,
         dictionary=Dictionary([], [], [], np.zeros(0, np.int32), 1.0),
         settings=settings,

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
 
 import numpy as np
 from anyascii import anyascii
@@ -24,6 +24,14 @@ PLACEHOLDERS = {"</s>", "<s>", "<unk>", "<pad>", "<eos>", "<bos>", "[PAD]", "[UN
 CAPITAL, ALPHABETIC, ASCII, SYMBOL, JUNK = 1, 2, 4, 8, 16  # the bits of `Spellings.flags`
 
 
+class _Transliterations(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, anyascii(chr(code)))
+
+
+_LATIN = _Transliterations()
+
+
 @dataclass(frozen=True)
 class Spellings:
     """What a ranker may know about how words are written. The arrays share their leading axes."""
@@ -35,7 +43,7 @@ class Spellings:
     @classmethod
     def of(cls, keys: Sequence[Key]) -> "Spellings":
         words = list(map(str, keys))
-        latin = [(word if word.isascii() else anyascii(word)).lower() for word in words]
+        latin = [(word if word.isascii() else word.translate(_LATIN)).lower() for word in words]
         flags = np.fromiter(map(_flags, words), np.uint8, len(words))
         last = np.array([word[: -ENDING - 1 : -1] for word in words], f"U{ENDING}")
         codes = last.view(np.uint32).reshape(len(words), ENDING)
@@ -85,21 +93,23 @@ class TargetVocab:
     language: str | None
 
     @classmethod
-    def of(cls, selection: Selection, limit: int | None = 0) -> "TargetVocab":
+    def of(cls, selection: Selection, variants: Variants, limit: int | None = 0) -> "TargetVocab":
         """The selection's words, and then aliases of them, up to `limit` words in all."""
         space, borrowed = selection.space, selection.aliases(_limit(selection.space, limit))
         keys = [*selection.keys, *borrowed]
         spellings = Spellings.of(keys)
         positions = dict(zip(keys, range(selection.count), strict=False))
-        pairs = [
-            sorted((row, positions[form]))
-            for row in np.flatnonzero(spellings.has(CAPITAL)[: len(selection)]).tolist()
-            for form in {str(keys[row]).lower(), str(keys[row]).title()} - {keys[row]}
-            if form in positions
+        capitals = np.flatnonzero(spellings.has(CAPITAL)[: len(selection)])
+        words = [str(keys[row]) for row in capitals.tolist()]
+        others = [
+            list(map(positions.get, map(case, words), repeat(-1)))
+            for case in (str.lower, str.title)
         ]
-        variants, canonical = Variants(space), np.arange(len(keys), dtype=np.int32)
+        pairs = np.column_stack([np.tile(capitals, 2), np.ravel(others).astype(int)])
+        pairs = np.sort(pairs[(pairs[:, 1] >= 0) & (pairs[:, 0] != pairs[:, 1])], axis=1)
+        canonical = np.arange(len(keys), dtype=np.int32)
         for start in range(0, len(pairs), BLOCK):
-            rows = np.array(pairs[start : start + BLOCK]).T
+            rows = pairs[start : start + BLOCK].T
             vectors = np.array(list(map(selection.vectors, rows)))
             alike = variants.mean_the_same(vectors, rows, ~spellings[rows[1]].has(CAPITAL))
             np.minimum.at(canonical, rows[1, alike], rows[0, alike])

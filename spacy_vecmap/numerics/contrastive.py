@@ -121,7 +121,7 @@ def _sample(
     """Rows of a batch of pairs followed by rows of negatives, and the size of the batch."""
     batch = rng.choice(pairs, min(plan.batch, len(pairs)), replace=False)
     sizes = [len(source), len(target)]
-    negatives = rng.integers(0, sizes, (min(plan.negatives, max(sizes)), 2))
+    negatives = rng.integers(0, sizes, (min(plan.negatives, max(sizes) // 8 + 256), 2))
     return np.vstack([batch, negatives]).astype(np.int32), len(batch)
 
 

@@ -39,7 +39,11 @@ class Projection:
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         centred = unit(vectors - self.offset if self.offset.any() else vectors)
         centred -= self.mean
-        return unit(centred @ self.matrix)
+        return centred if self._changes_nothing else unit(centred @ self.matrix)
+
+    @cached_property
+    def _changes_nothing(self) -> bool:
+        return not self.mean.any() and np.array_equal(self.matrix, np.eye(len(self.matrix)))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,9 @@ from spacy_vecmap.numerics.solvers import Solver
 
 FIRST_POOL = 4000  # frequent words have the best vectors, and rounds over them are cheap
 LATER_POOLS = (8000, 8000, 14_000)  # a better map can pair rarer words
+FULL_SIZE = 20_000  # words; a smaller table has pools in proportion
 MAX_FIRST_ROUNDS = 12  # a run that has not settled by then will not
+WEAK_SHARE = 0.1  # of the variance: the weakest dimensions are left out of a round
 SETTLED = 0.85  # the share of pairs that a round must keep
 
 
@@ -22,7 +24,11 @@ def mutual_neighbours(x: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 
 def induce(linear: LinearMap, source: Cloud, target: Cloud, pool: int) -> np.ndarray:
-    return mutual_neighbours(linear.source(source.raw[:pool]), linear.target(target.raw[:pool]))
+    size = max(len(source), len(target))
+    pool = max(pool * min(size, FULL_SIZE) // FULL_SIZE, FIRST_POOL // 2)
+    x, z = source.raw[:pool], target.raw[:pool]
+    linear = linear.principal(x[:1000], z[:1000], WEAK_SHARE)
+    return mutual_neighbours(linear.source(x), linear.target(z))
 
 
 def united(known: np.ndarray, induced: np.ndarray) -> np.ndarray:

@@ -156,7 +156,11 @@ def dump(translator: Translator, with_source: bool) -> State:
     translator = translator.bound_to(source := translator.source)
     if with_source:
         return {"translator": TRANSLATOR.dump(translator), "source": SPACE.dump(source)}
-    return {"translator": TRANSLATOR.dump(translator), "source_words": source.origin.word_list}
+    rows = None  # of the stored answers' words, in the vocab's table
+    if translator.stored and not source.subwords:
+        rows = np.array([source.row_of(source.find(k)) for k in translator.stored.keys], np.int32)
+    order = source.origin.word_list
+    return {"translator": TRANSLATOR.dump(translator), "source_words": order, "stored_rows": rows}
 
 
 def load(state: State, read_source: Callable[[list[str] | None], Space]) -> Translator:

@@ -10,6 +10,7 @@ from spacy_vecmap.inputs.matching import match, shared_keys
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.sides import Side, as_space
 from spacy_vecmap.inputs.width import check_width
+from spacy_vecmap.model.variants import Variants
 from spacy_vecmap.numerics.search import top_k_by_csls
 from spacy_vecmap.training.data import FOLDS, TrainingData
 from spacy_vecmap.training.mapping import TRIAL_REFERENCE, best_closed_form
@@ -61,7 +62,7 @@ def audit(
             f"An audit judges each pair by the others, and {len(matches.pairs)} are too few: give "
             f"pairs for at least {2 * FOLDS} words."
         )
-    data, rng = TrainingData(source, target, matches.pairs), np.random.default_rng(0)
+    data, rng = TrainingData(source, Variants(target), matches.pairs), np.random.default_rng(0)
     config = best_closed_form(data, "auto", data.folds(data.all_pairs, rng))[0]
     sources, targets, findings = data.source_words.keys, data.target_words.keys, []
     for fold in progress(data.folds(data.all_pairs, rng, len(data.all_pairs)), "Auditing"):

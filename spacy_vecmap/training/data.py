@@ -10,6 +10,7 @@ from spacy_vecmap.inputs.lexicon import Key, fold
 from spacy_vecmap.inputs.space import Selection, Space, Word
 from spacy_vecmap.model.evaluation import label
 from spacy_vecmap.model.retrieval import REFERENCE
+from spacy_vecmap.model.variants import Variants
 from spacy_vecmap.model.vocabulary import Spellings
 from spacy_vecmap.numerics.linear import Cloud
 
@@ -45,9 +46,10 @@ class Fold:
 
 
 class TrainingData:
-    """Pairs are (n, 2) arrays of rows in the two clouds."""
+    """Pairs are (n, 2) arrays of rows in the two clouds. The `variants` are the target's."""
 
-    def __init__(self, source: Space, target: Space, pairs: list[tuple[Word, Word]]) -> None:
+    def __init__(self, source: Space, variants: Variants, pairs: list[tuple[Word, Word]]) -> None:
+        self.variants, target = variants, variants.space
         pool = min(POOL, POOL_NUMBERS // max(source.width, target.width))
         self.source_words = Selection(source, pool, [left for left, _ in pairs])
         self.target_words = Selection(target, pool, [right for _, right in pairs])

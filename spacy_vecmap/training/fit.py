@@ -60,14 +60,15 @@ def fit(
     retrieval = "reranked" if settings.retrieval == "auto" else settings.retrieval
     are_enough = len(linked) >= min(ENOUGH_LINKS, len(source) // 10 + 1)
     is_linked = not given and are_enough
+    variants = Variants(source), Variants(target)
     if given:
-        matches = _as_meant(given, source, target)
+        matches = _as_meant(given, *variants)
     else:
         matches = Matches([], Tally()) if is_linked else shared_keys(source, target)
     pairs = list({(a.key, b.key): (a, b) for a, b in (*matches.pairs, *linked)}.values())
     method, seed = settings.method, settings.seed
     with progress(None, "Fitting", 4) as bar:
-        data = TrainingData(source, target, pairs)
+        data = TrainingData(source, variants[1], pairs)
         if given or is_linked:
             are_tested = are_enough and len(matches.pairs) < min(ENOUGH_LINKS, len(linked))
             choice = _from_dictionary(
@@ -109,7 +110,7 @@ def fit(
     skipped = dict(matches.skipped)
     for side, space in (("source", source), ("target", target)):
         skipped |= {f"{side} {reason}": entry for reason, entry in space.skipped.items()}
-    dictionary = _dictionary(matches, source, target, shortlister.vocab)
+    dictionary = _dictionary(matches, variants[0], target, shortlister.vocab)
     if report.is_at_chance(held_out, len(selection)):  # its lines are likely out of step
         dictionary = replace(dictionary, score=UNTRUSTED)
     return Translator(
@@ -155,10 +156,12 @@ def _check_sides(source: Space, target: Space, has_pairs: bool) -> None:
 def _from_dictionary(
     data: TrainingData, method: str, seed: int, links: int = 0, are_tested: bool = False
 ) -> Choice:
-    """The last pairs may be `links`. Those cover one subject, so self-learning still adds to them."""
+    """The last pairs may be `links`. Those cover one subject, so self-learning adds to them."""
     tested = data.all_pairs if are_tested else data.all_pairs[: len(data.all_pairs) - links]
     folds = data.folds(tested, np.random.default_rng(seed))
-    is_open = len(CLOSED_FORMS[method]) > 1 and len(data.pairs) >= TESTABLE
+    is_open = len(CLOSED_FORMS[method]) > 1 and len(data.pairs) >= max(
+        TESTABLE, data.source.width / 10
+    )
     config = best_closed_form(data, method, folds if is_open else [])[0]
     if not folds:
         return Choice("dictionary", config, [])
@@ -211,17 +214,18 @@ def _evaluate(
     return Evaluation.of(right, found.scores[fold.fair, 0], len(right), calibrated=False)
 
 
-def _as_meant(given: Matches, source: Space, target: Space) -> Matches:
+def _as_meant(given: Matches, left: Variants, right: Variants) -> Matches:
     """With each slip of case, such as tisch, taken for the word that it stands for."""
-    left, right = Variants(source), Variants(target)
     entries = [(p, a and left.meant(a), b and right.meant(b)) for p, a, b in given.entries]
     pairs = {(a.key, b.key): (a, b) for _, a, b in entries if a and b}
     return Matches(list(pairs.values()), given.skipped, entries)
 
 
-def _dictionary(given: Matches, source: Space, target: Space, vocab: TargetVocab) -> Dictionary:
+def _dictionary(
+    given: Matches, variants: Variants, target: Space, vocab: TargetVocab
+) -> Dictionary:
     """Pairs that could not train the map, for want of a vector, are entries all the same."""
-    variants, entries = Variants(source), given.entries
+    entries = given.entries
     return Dictionary(
         sources=[pair[0] if not a or isinstance(a.key, str) else a.key for pair, a, _ in entries],
         headwords=[variants.usual(a).key if a else pair[0] for pair, a, _ in entries],

@@ -30,7 +30,8 @@ CLOSED_FORMS: dict[str, list[tuple[str, Solver]]] = {
 }
 CLOSED_FORMS["auto"] = WHITENINGS + CLOSED_FORMS["least_squares"] + CLOSED_FORMS["procrustes"]
 
-TRIAL_CANDIDATES, TRIAL_REFERENCE, TRIAL_WORDS = 10_000, 4000, 700  # enough to compare two maps
+TRIAL_CANDIDATES, TRIAL_REFERENCE, TRIAL_WORDS = 6000, 2500, 700  # enough to compare two maps
+NEARLY_PERFECT = 0.995  # a mean reciprocal rank that leaves nothing to try for
 SHARPNESS = 1.5
 """The power of the singular values that leaves the shared space with few strong dimensions. The
 search then scans half as many, and the ranker makes up for the blunter cosines."""
@@ -87,17 +88,23 @@ def ranks_of(
 
 
 def best_closed_form(data: TrainingData, method: str, folds: list[Fold]) -> tuple[MapConfig, float]:
-    """The method's best closed form, and its mean reciprocal rank. The first of equals wins."""
+    """The method's best closed form, and its mean reciprocal rank.
+
+    The first is usually the best, so another must beat it by a standard error.
+    """
     configs = [MapConfig(name, solver, data.pairs) for name, solver in CLOSED_FORMS[method]]
     tried = folds[::-1][: -(-TRIAL_WORDS // len(folds[0].words))] if folds else []
     tried = [fold.sample(TRIAL_WORDS) for fold in tried]
 
-    def score(config: MapConfig) -> float:
-        ranks = [r for fold in tried for r in trial(data, config.solve(data, 0, fold), fold)]
-        return sum(ranks) / max(len(ranks), 1)
+    def ranks(config: MapConfig) -> np.ndarray:
+        return np.array([r for f in tried for r in trial(data, config.solve(data, 0, f), f)])
 
-    scores = thread_map(score, configs)
-    return configs[int(np.argmax(scores))], float(max(scores))
+    first = ranks(configs[0])
+    if not len(first) or first.mean() >= NEARLY_PERFECT:
+        return configs[0], float(first.sum() / max(len(first), 1))
+    found = [first, *thread_map(ranks, configs[1:])]
+    best = int(np.argmax([own.mean() * (own is first or gain(first, own) > 1) for own in found]))
+    return configs[best], float(found[best].mean())
 
 
 def gain_on(fold: Fold, data: TrainingData, before: MapConfig, after: MapConfig) -> float:

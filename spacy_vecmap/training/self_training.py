@@ -72,6 +72,8 @@ def _learn_from_induced(shortlister: Shortlister, induced: np.ndarray, seed: int
     induced = np.random.default_rng(seed).permutation(induced)
     few, others = np.split(induced, [min(500, len(induced) // 2)])
     weak = config.closed_form(data.source, data.target, few)
-    part = shortlister.labelled(data.fold(others[:TEACHING_PAIRS]), weak)
+    part = shortlister.labelled(
+        data.fold(others[: min(TEACHING_PAIRS, len(data.source) // 6 + MIN_INDUCED)]), weak
+    )
     names = features.FREQUENCY + features.SPELLING + features.SHAPE
     return Ranker.geometric() + learn(Ranker.geometric(0), [part], seed, names)

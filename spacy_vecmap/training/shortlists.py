@@ -61,7 +61,9 @@ class Shortlister:
         selection = selection or Selection(data.target_words.space, data.target_words.count)
         prior = FREQUENCY_PRIOR * rank_agreement(config.pairs())
         retriever = Retriever.for_retrieval(retrieval, linear, data.source_words, selection, prior)
-        return cls(data, config, selection, TargetVocab.of(selection, limit), retriever)
+        return cls(
+            data, config, selection, TargetVocab.of(selection, data.variants, limit), retriever
+        )
 
     def frequent(self) -> "Shortlister":
         """Among the target cloud's frequent rows."""

@@ -17,7 +17,7 @@ from spacy_vecmap.training.shortlists import Shortlister
 
 TRAINED_FROM = 200  # pairs; training would only memorise fewer
 GUARD_WORDS = 300  # that W never trains on: enough to show harm, and too few to be missed
-TAUGHT_WORDS = 22_000
+TAUGHT_WORDS = 13_000  # that the ranker is asked for pseudo-labels
 TEXT_WORDS = 10_000  # which make up nearly all of an average text
 
 
