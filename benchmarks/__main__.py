@@ -21,7 +21,6 @@ SECTIONS = (
     "speed",
     "interfaces",
     "scale",
-    "methods",
     "ablation",
 )
 

@@ -97,7 +97,7 @@ def run(data: Path) -> None:
 
 def sentences(pipe: Any, english: list[Doc], german: list[Doc]) -> None:
     table("pud, xling 5k pairs: an English sentence finds its German one among 1,000", "", "%")
-    row("`matrix.similarity` (target 95)", retrieval(pipe.matrix.similarity(english, german)))
+    row("`matrix.similarity`", retrieval(pipe.matrix.similarity(english, german)))
     own, source = unit(np.array([doc.vector for doc in german])), space("en")
 
     def weighted(doc: Doc) -> np.ndarray:

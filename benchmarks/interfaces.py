@@ -1,6 +1,7 @@
 """Every call that users make, on a small, a usual and a ten-times input."""
 
 import gc
+import statistics
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,12 +16,16 @@ from spacy_vecmap.cli.outputs import Output
 from spacy_vecmap.inputs.dictionary import read_pairs
 from spacy_vecmap.inputs.sides import as_space
 
+REPEATED_BELOW = 2.5  # seconds; such a call is timed three times
+
 
 def timed(label: str, unit: str, sizes: Sequence[int], work: Callable[[int], Any]) -> None:
     times = []
     for n in sizes:
         gc.collect()  # or this call would pay for the garbage of earlier ones
-        times.append(seconds(lambda n=n: work(n), 1 if n > 100 else 3))
+        first = seconds(lambda n=n: work(n))
+        more = [seconds(lambda n=n: work(n)) for _ in range(2 * (first < REPEATED_BELOW))]
+        times.append(statistics.median([first, *more]))
     row(label, ", ".join(f"{n:,}" for n in sizes) + f" {unit}", *(f"{1e3 * t:,.1f}" for t in times))
 
 
@@ -67,9 +72,9 @@ def library(data: Path, folder: Path) -> None:
     )
     docs = list(nlp.pipe(english[:5000]))
     pipe: Any = nlp.add_pipe("vecmap")
-    pipe.matrix = matrix
+    pipe.fit(PIPELINES["de"], train)
     nlp.to_disk(folder / "en_de")
-    pipe.fit_context(german[:1000])
+    timed("`fit_context`", "captions", (10, 1000, 10_000), lambda n: pipe.fit_context(german[:n]))
     for pipe.context in ("none", "cbow", "skipgram", "rnn"):
         list(pipe.pipe(docs))  # warm the cache
         timed(
@@ -96,6 +101,25 @@ def library(data: Path, folder: Path) -> None:
         sizes,
         lambda n: [t._.mapped_vector for d in docs[:n] for t in d],
     )
+    pipe.base_forms = True
+    list(pipe.pipe(docs))
+    timed("The component, `base_forms`", "captions", sizes, lambda n: list(pipe.pipe(docs[:n])))
+    pipe.base_forms, phrases = False, [" ".join(text.split()[1:3]) for text in english[:5000]]
+    terms = [
+        (f"{word} {other}", "x")
+        for word, other in zip(source.words(50_000), words * 3, strict=False)
+    ]
+    timed("`add_terms`", "phrases", (5, 5000, 50_000), lambda n: pipe.add_terms(terms[:n]))
+    pipe.add_terms(dict.fromkeys(phrases, "x"))
+    list(pipe.pipe(docs))
+    timed("The component, a phrase in each", "captions", sizes, lambda n: list(pipe.pipe(docs[:n])))
+    both = list(zip(english, german, strict=True))
+    timed(
+        "`train(parallel=...)`",
+        "captions",
+        (30, 2900, 29_000),
+        lambda n: matrix.train(parallel=both[:n]),
+    )
     table("Whole operations, s", "Operation", "Time")
     row("`matrix.save`", f"{seconds(lambda: matrix.save(folder / 'map')):.1f}")
     row(
@@ -113,9 +137,7 @@ def commands(data: Path, folder: Path) -> None:
     corpus.write_text("\n".join(lines(data / "multi30k/train.en.gz")[:10_000]), "utf-8")
     for label, *arguments in (
         ("--help", "--help"),
-        ("demo", "demo"),
-        ("fit, two lg pipelines", "fit", *sides, *train, "--output", folder / "fitted"),
-        ("translate, one word", "translate", pipeline, "dog"),
+        ("translate, a rare word", "translate", pipeline, "marzipan"),
         ("evaluate, 2,000 pairs", "evaluate", pipeline, data / "xling/en-de.test.tsv"),
         (
             "annotate, 10,000 captions",

@@ -18,7 +18,7 @@ def run(data: Path) -> None:
     source, target, train = space("en"), space("de"), pairs(data / "xling/en-de.train-5k.tsv")
     words, matrix = source.words(32_000)[-2000:], TranslationMatrix(source, target)
     table(
-        "Ten times the input (target: at most 12× the time)",
+        "Ten times the input",
         "Work",
         "Usual",
         "Ten times",

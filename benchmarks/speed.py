@@ -1,4 +1,4 @@
-"""The speed and memory targets, each beside its peer (en-de, default settings)."""
+"""Speed and memory, each beside its peer (en-de, default settings)."""
 
 import json
 import statistics
@@ -9,10 +9,12 @@ from unittest.mock import patch
 
 import numpy as np
 import spacy
+from gensim import models
+from gensim.test.utils import datapath
 
 from benchmarks.measuring import measure, percent, python, row, seconds, table
 from benchmarks.tasks import PIPELINES, Gensim, answers_of, pairs, space
-from spacy_vecmap import TranslationMatrix
+from spacy_vecmap import TranslationMatrix, load_sample
 from spacy_vecmap.numerics.index import Index
 from spacy_vecmap.numerics.linear import unit
 
@@ -44,12 +46,8 @@ for _ in range(2):  # just loaded, then warm
     times += [middle - start, time.perf_counter() - middle]
 print(json.dumps(times))
 """
-IMPORT = """
-import time, spacy
-start = time.perf_counter()
-import spacy_vecmap.pipeline.factory
-print(time.perf_counter() - start)
-"""
+BATCH, PLAIN = "gensim's 2,000 words,", {"method": "least_squares", "retrieval": "cosine"}
+TINY = "{}.1-10.cbow1_wind5_hs0_neg10_size300_smpl1e-05.txt"
 
 
 def run(data: Path) -> None:
@@ -59,70 +57,88 @@ def run(data: Path) -> None:
     peak = measure(lambda: (matrix.train(train), matrix.translate(words, 10))).gigabytes
 
     peer = Gensim(source, target, train)
-    peer_batch = measure(lambda: peer.translate(words))
+    peer_peak = measure(lambda: peer.translate(words)).gigabytes
+    slow = seconds(lambda: peer.translate(words), 3)
     peer_single = seconds(lambda: peer.translate(words[:1]), 9)
     single = statistics.median(
         seconds(lambda w=word: matrix.translate([w], 10)) for word in words[:300]
     )
     with tempfile.TemporaryDirectory() as scratch:
         files = Path(scratch, "queries.npy"), Path(scratch, "table.npy")
-        np.save(
-            files[0],
-            unit(peer.x[list(peer.known(words).values())]) @ peer.matrix.translation_matrix,
-        )
+        queries = unit(peer.x[list(peer.known(words).values())]) @ peer.matrix.translation_matrix
+        np.save(files[0], queries)
         np.save(files[1], unit(peer.z.vectors))
-        peer = None
         turns = [  # in turn, so that a busy spell of the machine slows both
             (float(python("-c", FAISS, *files)), seconds(lambda: matrix.translate(words, 10), 3))
             for _ in range(5)
         ]
     faiss, batch = np.median(turns, axis=0)
 
-    table("Speed and memory", "Work", "Peer", "Ours", "Ratio", "Target")
-    slow = peer_batch.seconds
-    row(
-        "2,000 words, top 10",
-        f"gensim {slow:.1f} s",
-        f"{batch:.2f} s",
-        f"{slow / batch:.1f}× faster",
-        "25×",
-    )
-    row("the same", f"faiss {faiss:.2f} s", f"{batch:.2f} s", f"{faiss / batch:.1f}× faster", "2×")
-    row(
-        "One word",
-        f"gensim {1e3 * peer_single:.0f} ms",
-        f"{1e3 * single:.1f} ms",
-        f"{peer_single / single:.0f}× faster",
-        "100×",
-    )
-    for label, given, limit in (
-        ("5k", train, 1),
-        ("1k", pairs(data / "xling/en-de.train-1k.tsv"), 1.5),
-        ("no", None, 1.5),
-    ):
-        time = seconds(lambda given=given: TranslationMatrix(source, target).train(given))
-        row(
-            f"Fit, {label} pairs",
-            f"gensim's 2,000 words, {slow:.1f} s",
-            f"{time:.1f} s",
-            f"{time / slow:.2f} of it",
-            limit,
-        )
-    row(
-        "Peak memory of fit and translation",
-        f"gensim {peer_batch.gigabytes:.1f} GB",
-        f"{peak:.2f} GB",
-        "",
-        "1.5 GB",
-    )
-    pipeline(data, matrix)
+    table("Speed and memory", "Work", "Peer", "Ours", "Ratio")
+    beside("2,000 words, top 10", "gensim", slow, batch)
+    beside("the same", "faiss", faiss, batch)
+    beside("One word", "gensim", peer_single, single)
+    row("Peak memory of a fit and 2,000 words", f"gensim {peer_peak:.1f} GB", f"{peak:.2f} GB", "")
+    fits(data, peer, slow)
+    commands(data, slow)
+    pipeline(data)
     shortcut(matrix, words, test)
 
 
-def pipeline(data: Path, matrix: TranslationMatrix) -> None:
+def beside(work: str, peer: str, theirs: float, ours: float) -> None:
+    def shown(time: float) -> str:
+        return f"{time:.3g} s" if time >= 0.1 else f"{1e3 * time:.2g} ms"
+
+    ratio = f"{theirs / ours:.3g}× faster" if theirs > ours else f"{ours / theirs:.3g}× slower"
+    row(work, f"{peer} {shown(theirs)}", shown(ours), ratio)
+
+
+def fits(data: Path, peer: Gensim, batch: float) -> None:
+    def fit(*sides_and_pairs: Any, **settings: Any) -> float:
+        *sides, given = sides_and_pairs
+        return seconds(lambda: TranslationMatrix(*sides, **settings).train(given), 3)
+
+    for size in ("5k", "1k", "no"):
+        given = None if size == "no" else pairs(data / f"xling/en-de.train-{size}.tsv")
+        beside(f"Fit, {size} pairs", BATCH, batch, fit(peer.x, peer.z, given))
+    sample = load_sample()
+    beside("Fit, the sample", BATCH, batch, fit(sample.english, sample.german, sample.pairs))
+    tiny = (
+        *(models.KeyedVectors.load_word2vec_format(datapath(TINY.format(x))) for x in ("EN", "IT")),
+        pairs(Path(datapath("OPUS_en_it_europarl_train_one2ten.txt"))),
+    )
+    for label, given, settings in (
+        ("Fit, gensim's 20-word tables", tiny, {}),
+        ("Fit, `least_squares` with `cosine`", (peer.x, peer.z, peer.pairs), PLAIN),
+    ):
+        theirs = seconds(lambda given=given: models.TranslationMatrix(*given), 3)
+        beside(label, "gensim", theirs, fit(*given, **settings))
+
+
+def commands(data: Path, batch: float) -> None:
+    def command(repeats: int, *arguments: object) -> float:
+        return seconds(lambda: python("-m", "spacy_vecmap", *arguments), repeats)
+
+    spacy_import = seconds(lambda: python("-c", "import spacy"), 7)
+    with tempfile.TemporaryDirectory() as scratch:
+        options = (
+            "fit",
+            PIPELINES["en"],
+            PIPELINES["de"],
+            "--pairs",
+            data / "xling/en-de.train-5k.tsv",
+        )
+        times = [command(1, *options, "--output", Path(scratch, name)) for name in "abc"]
+        beside("`spacy-vecmap fit`, two lg pipelines", BATCH, batch, statistics.median(times))
+        word = command(7, "translate", Path(scratch, "a"), "dog")
+    beside("`spacy-vecmap translate`, a common word", "`import spacy`", spacy_import, word)
+    beside("`spacy-vecmap demo`", "`import spacy`", spacy_import, command(3, "demo"))
+
+
+def pipeline(data: Path) -> None:
     nlp = spacy.load(PIPELINES["en"])
     pipe: Any = nlp.add_pipe("vecmap")
-    pipe.matrix = matrix
+    pipe.fit(PIPELINES["de"], data / "xling/en-de.train-5k.tsv")
     with tempfile.TemporaryDirectory() as scratch:
         nlp.to_disk(Path(scratch, "with"))
         nlp.remove_pipe("vecmap")
@@ -135,37 +151,20 @@ def pipeline(data: Path, matrix: TranslationMatrix) -> None:
             ]
             for _ in range(5)
         ]
-    plain_load, load = np.min(runs, axis=0)[:, 0]  # page faults add up to a second at random
-    _, cold_alone, cold, warm_alone, warm = np.median(runs, axis=0)[1]
-    row(
-        "`nlp.pipe` over pud, just loaded",
-        f"alone {cold_alone:.2f} s",
-        f"+{cold:.2f} s",
-        f"+{cold / cold_alone:.1%}",
-        "+20%",
-    )
-    row(
-        "the same, warm",
-        f"alone {warm_alone:.2f} s",
-        f"+{warm:.3f} s",
-        f"+{warm / warm_alone:.1%}",
-        "+5%",
-    )
-    row("`spacy.load`", f"alone {plain_load:.2f} s", f"{load - plain_load:+.2f} s", "", "+1 s")
-    row("Saved size", "", f"+{size / 1e6:.0f} MB", "", "+150 MB")
-    row(
-        "`spacy.blank`: importing our entry point",
-        "",
-        f"+{1e3 * float(python('-c', IMPORT)):.0f} ms",
-        "",
-        "+50 ms",
-    )
+    (plain_load, *_), (load, cold_alone, cold, warm_alone, warm) = np.median(runs, axis=0)
+    for label, alone, added in (
+        ("`nlp.pipe` over pud, just loaded", cold_alone, cold),
+        ("the same, warm", warm_alone, warm),
+        ("`spacy.load`", plain_load, load - plain_load),
+    ):
+        row(label, f"alone {alone:.2f} s", f"{added:+.2f} s", f"{added / alone:+.0%}")
+    row("Saved size", "", f"+{size / 1e6:.0f} MB", "")
 
 
 def shortcut(matrix: TranslationMatrix, words: list[Any], test: list[Any]) -> None:
     translator = matrix.translator
     retriever = translator.retriever
-    table("The shortcut against exact search", "Measure", "%", "Target")
+    table("The shortcut against exact search", "Measure", "%")
     rare = translator.source.words()[50_000::150]
     for label, keys in (("test words", words), ("rare words", rare)):
         queries = retriever.project(
@@ -178,10 +177,9 @@ def shortcut(matrix: TranslationMatrix, words: list[Any], test: list[Any]) -> No
         row(
             f"Exact top 10 kept, {label}",
             percent((exact[:, :, None] == found[:, None]).any(axis=2).mean()),
-            99,
         )
     quick = matrix.evaluate(test).precision_at[1]
     with patch.object(
         Index, "search", lambda index, queries, k, *_: index.exact_search(queries, k)
     ):
-        row("P@1 lost", percent(matrix.evaluate(test).precision_at[1] - quick), 0.2)
+        row("P@1 lost", percent(matrix.evaluate(test).precision_at[1] - quick))

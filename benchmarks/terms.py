@@ -64,11 +64,11 @@ def costs(pipe: Any, texts: list[str]) -> None:
     alone = seconds(lambda: list(nlp.pipe(texts)), 3)
     without = seconds(lambda: list(pipe.pipe(docs)), 9)
 
-    table("100,000 terms", "Measure", "Result", "Target")
+    table("100,000 terms", "Measure", "Result")
     loading = seconds(lambda: (pipe.add_terms(terms), pipe(docs[0])))
-    row("Adding them, until the first Doc is done", f"{loading:.1f} s", "a few seconds")
+    row("Adding them, until the first Doc is done", f"{loading:.1f} s")
     added = seconds(lambda: list(pipe.pipe(docs)), 9) - without
-    row("Time that they add to `nlp.pipe` over pud", f"{added / alone:+.1%}", "+5%")
+    row("Time that they add to `nlp.pipe` over pud", f"{added / alone:+.1%}")
     corrections = {"bank": "Ufer", "purchase order": "Bestellung", "IT": "EDV"}
     correcting = seconds(lambda: (pipe.add_terms(corrections), pipe(docs[0])))
-    row("Three more, until the next Doc is done", f"{correcting:.2f} s", "1 s")
+    row("Three more, until the next Doc is done", f"{correcting:.2f} s")

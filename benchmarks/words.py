@@ -12,17 +12,17 @@ from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.numerics.linear import unit
 from spacy_vecmap.numerics.search import top_k
 
-TASKS = [  # languages, dictionary, target for P@1
-    ("en-de", "xling 5k", 65),
-    ("en-de", "xling 1k", 57),
-    ("en-de", "none", 54),
-    ("en-de", "muse", 82),
-    ("en-ru", "xling 5k", 50),
-    ("ja-en", "muse", 36),
-    ("en-fr", "xling 5k", ""),
-    ("en-es", "muse", 73),
-    ("en-fi", "xling 5k", ""),
-    ("en-ja", "muse", ""),
+TASKS = [
+    ("en-de", "xling 5k"),
+    ("en-de", "xling 1k"),
+    ("en-de", "none"),
+    ("en-de", "muse"),
+    ("en-ru", "xling 5k"),
+    ("ja-en", "muse"),
+    ("en-fr", "xling 5k"),
+    ("en-es", "muse"),
+    ("en-fi", "xling 5k"),
+    ("en-ja", "muse"),
 ]
 
 
@@ -46,11 +46,10 @@ def run(data: Path) -> None:
         "Dictionary",
         "gensim P@1",
         "P@1",
-        "Target",
         "P@10",
         "Calibration error",
     )
-    for languages, dictionary, goal in TASKS:
+    for languages, dictionary in TASKS:
         source, target = map(space, languages.split("-"))
         train, test = task(data, languages, dictionary)
         peer = train and percent(
@@ -59,17 +58,16 @@ def run(data: Path) -> None:
         matrix = TranslationMatrix(source, target)
         matrix.train(train)
         result = matrix.evaluate(test)
-        scores = percent(result.precision_at[1]), goal, percent(result.precision_at[10])
+        scores = percent(result.precision_at[1]), percent(result.precision_at[10])
         row(languages, dictionary, peer or "cannot", *scores, f"{result.calibration_error:.3f}")
-        if goal == 65:
+        if (languages, dictionary) == TASKS[0]:
             main, main_test = matrix, test
 
     result = main.evaluate(main_test)
-    table("Confidence and transform, en-de xling 5k", "Measure", "Result", "Target")
+    table("Confidence and transform, en-de xling 5k", "Measure", "Result")
     half = next(threshold for threshold in result.thresholds if threshold.coverage >= 0.499)
-    row("Precision of the more confident half, %", percent(half.precision), 85)
-    row("Expected calibration error", f"{result.calibration_error:.3f}", 0.05)
-    row("P@1 of `transform` and a plain cosine, %", percent(plain_cosine(main, main_test)), 48)
+    row("Precision of the more confident half, %", percent(half.precision))
+    row("P@1 of `transform` and a plain cosine, %", percent(plain_cosine(main, main_test)))
     scrambled(main_test)
 
 
@@ -91,6 +89,6 @@ def scrambled(test: list[Pair]) -> None:
         word: [names[c] for c in codes]
         for word, codes in matrix.translate(answers_of(test), 10).items()
     }
-    table("No dictionary and scrambled German keys", "Started from", "Found", "P@1", "P@10")
+    table("No dictionary and scrambled German keys", "Started from", "P@1", "P@10")
     scores = (percent(precision(found, test, k)) for k in (1, 10))
-    row(report.started_from, not report.problems, *scores)
+    row(report.started_from, *scores)

@@ -52,7 +52,6 @@ def two_shops(data: Path) -> tuple[KeyedVectors, KeyedVectors, list[Pair], list[
 def catalogues(data: Path) -> None:
     a, b, train, test = two_shops(data)
     table(f"Catalogues: {len(train)} products given, {len(test):,} to find", "", "P@1", "P@10")
-    row("Target", 28, 72)
     found = Gensim(as_space(a), as_space(b), train).translate(list(answers_of(test)))
     row("gensim", *(percent(precision(found, test, k)) for k in (1, 10)))
     for label, given in (("default", train), ("no pairs, from structure", None)):
@@ -112,9 +111,9 @@ def audits(data: Path) -> None:
         in str(worst[str(given[i][0]).lower()].suggestions).lower().split("'")
         for i in caught
     ]
-    table("Audit of xling en-de with 5% of its pairs shuffled", "Measure", "%", "Target")
-    row("Shuffled pairs in the worst tenth", percent(len(caught) / len(spoilt)), 90)
-    row("Of those, the original is among three suggestions", percent(np.mean(mended)), "")
+    table("Audit of xling en-de with 5% of its pairs shuffled", "Measure", "%")
+    row("Shuffled pairs in the worst tenth", percent(len(caught) / len(spoilt)))
+    row("Of those, the original is among three suggestions", percent(np.mean(mended)))
 
 
 def doc2vec(data: Path) -> None:

@@ -27,7 +27,7 @@ from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.pipeline.ranker import save_networks
 from spacy_vecmap.pipeline.tokens import KINDS
-from spacy_vecmap.pipeline.training import Corpus, most_literal, train_networks
+from spacy_vecmap.pipeline.training import Corpus, label, pooled, train_networks
 from spacy_vecmap.saving import container, schema
 from spacy_vecmap.training.morphology import fit_morphology
 
@@ -36,6 +36,7 @@ MAPS = """
     de-en-muse es-en-muse fr-en-muse ru-en-muse sv-en-muse ja-en-muse zh-en-muse
     en-de-5k de-en-5k en-ru-5k ru-en-5k en-ru-1k en-de-none de-fr-none es-de-none de-ru-none
 """
+LITERAL_SHARE = 0.7  # of the sentences are kept
 Change = Callable[[Doc, list[str]], tuple[Doc, list[str]]]
 DICTIONARIES = {
     "muse": "muse/{}-{}.train.txt",
@@ -128,6 +129,17 @@ def respelt(
 def bare(change: Change, doc: Doc, words: list[str]) -> tuple[Doc, list[str]]:
     doc, words = change(doc, words)
     return without(doc), words
+
+
+def most_literal(corpus: Corpus) -> Corpus:
+    """A free translation drops words that do have a counterpart, and would teach too much doubt."""
+    tokens, pool, words = pooled(corpus)
+    is_found = label(corpus, tokens, words, pool.rows[pool.lists()]).any(axis=1)
+    shares = np.add.reduceat(1.0 * is_found, tokens.doc_starts[:-1]) / np.diff(tokens.doc_starts)
+    kept = np.flatnonzero(shares >= np.quantile(shares, 1 - LITERAL_SHARE)).tolist()
+    return corpus._replace(
+        docs=[corpus.docs[i] for i in kept], translations=[corpus.translations[i] for i in kept]
+    )
 
 
 def corpora(data: Path, maps: Path) -> Iterator[Corpus]:

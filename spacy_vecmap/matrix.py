@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from spacy_vecmap.inputs.dictionary import WordPairs, read_pairs
 from spacy_vecmap.inputs.lexicon import Key
-from spacy_vecmap.inputs.matching import match, refuse_swapped
+from spacy_vecmap.inputs.matching import match, refuse_swapped, with_own_vectors
 from spacy_vecmap.inputs.parallel import TESTED_SENTENCES, Parallel, ParallelText, read_parallel
 from spacy_vecmap.inputs.sides import LiveSide, Side, WordList, as_space, read_word_list
 from spacy_vecmap.inputs.space import Space, on_cpu
@@ -215,9 +215,7 @@ class TranslationMatrix:
         else:
             text = self.read_parallel(parallel)
             translator, self.alignment = fit_parallel(source, target, given, self.settings, text)
-        self._fitted = self._current = Binding(translator, source, target)
-        for problem in translator.report.problems:
-            warnings.warn(problem, stacklevel=2)
+        self._adopt(translator, source, target)
         return translator.report
 
     def read_parallel(
@@ -469,15 +467,20 @@ class TranslationMatrix:
         >>> matrix.reverse().translate("Pferd", topn=1)["Pferd"]
         ['horse']
         """
+        from spacy_vecmap.training.fit import fit
+
         known = self.translator.dictionary
         target = self._target or LiveSide(self._target_space())
         matrix = TranslationMatrix(target.space(), self._source.space())
         matrix._source, matrix._target, matrix.settings = target, self._source, self.settings
-        linked = self.translator.links.likeliest_pairs() if self.translator.links else []
-        matrix.train(
-            list(zip(known.targets, known.sources, strict=True))
-            or [(b, a) for a, b in linked]
-            or None
+        links, sides = self.translator.links, (target.space(), self._source.space())
+        pairs = list(zip(known.targets, known.sources, strict=True))
+        linked = with_own_vectors(
+            (p[::-1] for p in links.likeliest_pairs()) if links else (), *sides
+        )
+        matrix._adopt(
+            fit(*sides, match(pairs, *sides, None) if pairs else None, self.settings, linked),
+            *sides,
         )
         return matrix
 
@@ -520,6 +523,14 @@ class TranslationMatrix:
         folder = container.find_map(Path(path))
         state = container.read_folder(folder)
         return cls.from_translator(schema.load(state, lambda order: as_space(folder.parent, order)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"alignment": None}  # it holds the user's sentences
+
+    def _adopt(self, translator: Translator, source: Space, target: Space) -> None:
+        self._fitted = self._current = Binding(translator, source, target)
+        for problem in translator.report.problems:
+            warnings.warn(problem, stacklevel=3)
 
     def _target_space(self) -> Space:
         if self._target:

@@ -167,3 +167,28 @@ def test_a_planted_metric_is_learned():
     right = logits == logits.max(axis=1, keepdims=True)
     found = train_metric(vectors, contexts, np.zeros_like(logits), right)
     assert np.corrcoef(found.ravel(), metric.ravel())[0, 1] > 0.98
+
+
+def test_a_source_word_is_linked_as_it_is_written():
+    other = np.random.default_rng(1).normal(size=WORLD.x.shape)
+    cased = [word.title() for word in WORLD.words]
+    matrix = TranslationMatrix(([*cased, *WORLD.words], np.vstack([WORLD.x, other])), WORLD.target)
+    matrix.train(parallel=[(a.title(), b) for a, b in sentences(300)])
+    assert accuracy(matrix, list(zip(cased, WORLD.partners, strict=True))[200:]) > 0.95
+    assert sentences(1)[0][0].title().encode() not in pickle.dumps(matrix)
+
+
+@pytest.mark.parametrize("text", [[("mouse", "Maus")], [(f"{n}", f"{n}") for n in range(300)]])
+def test_text_that_teaches_nothing(text):
+    nlp = pipeline(WORLD.words, WORLD.x)
+    nlp.add_pipe("vecmap").fit(WORLD.target, WORLD.train, parallel=text)
+    assert firsts(nlp(WORLD.words[9])) == [WORLD.partners[9]]
+
+
+def test_the_trained_ranker_goes_with_the_matrix_and_docs_keep_their_norms(learned):
+    (other := pipeline(WORLD.words, WORLD.x)).add_pipe("vecmap").matrix = learned.get_pipe(
+        "vecmap"
+    ).matrix
+    assert share_right(other, sentences(100, 1)) > 0.95
+    (doc := spacy.blank("en")("xyz"))[0].norm_ = "gizmo"
+    assert other.get_pipe("vecmap").evaluate([(doc, "Dingsda")]).precision_at[1] == 1

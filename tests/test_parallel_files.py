@@ -49,6 +49,7 @@ UNITS = [[("de-DE", escape(b)), ("en-US", escape(a))] for a, b in PAIRS]
 FILES = {
     "plain.tsv": rows("\t").encode(),
     "windows.txt": ("en\tde\n" + rows("\t") + "\n\n").replace("\n", "\r\n").encode("utf-16"),
+    "titled.tsv": ("Our memory\nExported\t2026\n\nsource\ttarget\n" + rows("\t")).encode(),
     "ids.tsv": rows("\t", "SKU-{}\t").encode(),
     "repeated.tsv.gz": gzip.compress((rows("\t") * 3).encode()),
     "comma.csv": FRAME.to_csv().encode("utf-8-sig"),
@@ -141,3 +142,17 @@ def test_the_sample_is_bounded_and_does_not_depend_on_the_order(numbers, limit, 
     text = read(pairs, limit=limit)
     assert (len(text), text.read) == (min(len(set(numbers)), limit), len(numbers))
     assert read(random.sample(pairs, len(pairs)), limit=limit).sources == text.sources
+
+
+def test_short_sentences_are_no_header_and_ids_no_sentences(tmp_path):
+    pairs = [
+        ("Go.", "Geh."),
+        ("It is late.", "Es ist spät."),
+        ("Stop", "Halt"),
+        ("No", "Nein"),
+        ("Yes", "Doch"),
+    ]
+    (path := tmp_path / "a.tsv").write_text(
+        "".join(f"{i}\t{a}\t{b}\n" for i, (a, b) in enumerate(pairs)), "utf-8"
+    )
+    assert words(path) == words(pairs) == words([{"en": a, "de": b} for a, b in pairs])

@@ -1,6 +1,6 @@
 """A dictionary's pairs, or the keys that two spaces share, as words of the two spaces."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -49,6 +49,13 @@ def match(word_pairs: WordPairs, source: Space, target: Space, encoding: str | N
             f"is in {source.origin.name} and column two in {target.origin.name}."
         )
     return Matches(list(found.values()), skipped, entries)
+
+
+def with_own_vectors(
+    pairs: Iterable[Pair], source: Space, target: Space
+) -> list[tuple[Word, Word]]:
+    found = ((source.find(a), target.find(b)) for a, b in pairs)
+    return [(a, b) for a, b in found if a and b and not (a.borrowed or b.borrowed)]
 
 
 def refuse_swapped(pairs: list[Pair], source: Lexicon, target: Lexicon) -> None:

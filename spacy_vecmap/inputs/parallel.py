@@ -1,6 +1,7 @@
 """Translated sentences from anywhere, as a bounded sample that is cut into words."""
 
 import heapq
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -25,6 +26,7 @@ MAX_SENTENCES, MAX_CELLS = 100_000, 25_000_000
 TESTED_SENTENCES = 5000  # in an evaluation; more would move no figure
 MAX_WORDS, MAX_CHARACTERS = 120, 1500  # a longer segment is a paragraph, and aligns badly
 TOO_LONG = f"sentence pairs of over {MAX_WORDS} words"
+NOT_LETTERS = re.compile(r"[\W\d]+")
 
 Parallel = Iterable[Any] | str | PathLike[str]
 Sentence = Any
@@ -87,6 +89,7 @@ def _pairs(
         yield from read_files(paths, languages, encoding, tally)
     else:
         for item in parallel.items() if isinstance(parallel, Mapping) else parallel:
+            item = item.values() if isinstance(item, Mapping) else item
             pair = list(item) if isinstance(item, Iterable) and not isinstance(item, str) else []
             if len(pair) != 2 or not all(isinstance(side, Iterable) for side in pair):
                 raise ValueError(
@@ -131,7 +134,9 @@ def _plain(sentence: Sentence) -> str:
 
 
 def _hash(texts: list[str]) -> bytes:
-    return blake2b("\t".join(texts).encode(errors="replace"), digest_size=8).digest()
+    """Sentences that differ only in numbers sort together, so none is held out from its twins."""
+    parts = NOT_LETTERS.sub("", texts[0]).lower() or texts[0], "\t".join(texts)
+    return b"".join(blake2b(p.encode(errors="replace"), digest_size=6).digest() for p in parts)
 
 
 class _Cutter:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
-from spacy_vecmap.inputs.columns import are_headings, named_columns
+from spacy_vecmap.inputs.columns import TOP, are_headings, named_columns
 from spacy_vecmap.inputs.data_sheets import read_workbook
 from spacy_vecmap.inputs.delimited import SAMPLE_LINES, find_delimiter, split
+from spacy_vecmap.inputs.dictionary_files import SENTENCE
 from spacy_vecmap.inputs.local_files import format_suffix
 from spacy_vecmap.inputs.skipped import Tally
 from spacy_vecmap.inputs.text_files import read_lines
@@ -16,6 +17,7 @@ from spacy_vecmap.inputs.tmx import Languages, read_tmx
 
 WITH_BOTH_SIDES = (".tmx", ".tsv", ".csv", ".xlsx")
 LINES_PER_BLOCK = 20_000
+LETTER = re.compile(r"[^\W\d]")
 PROSE = re.compile(r"[^\W\d]\S* \S|[^\W\x00-\x7f]")
 """Several words, or letters that a row's number or an id would not have."""
 
@@ -76,15 +78,26 @@ def two_columns(rows: Iterable[list[str]], tally: Tally) -> Iterator[tuple[str, 
     if not sample:
         return
     width = Counter(map(len, sample)).most_common(1)[0][0]
-    counts = Counter(i for row in sample for i, cell in enumerate(row) if PROSE.search(cell))
-    prose = sorted(i for i, count in counts.items() if 2 * count > len(sample))
-    named = named_columns(sample[0])
-    left, right = named or (prose[:2] if len(prose) > 1 else (0, 1))
-    first = sample[0][left : right + 1 : right - left]
-    is_short = len(first) == 2 and " ".join(first).count(" ") < 4
-    has_header = bool(named or (is_short and are_headings(first, None)))
-    for row in chain(sample[has_header:], rows):
+    left, right = _mostly(PROSE, sample) or _mostly(LETTER, sample) or (0, 1)
+    start = 0
+    for number, row in enumerate(sample[:TOP], 1):  # a title may stand above the header
+        cells = [row[i] for i in (left, right) if i < len(row)]
+        if len(cells) == 2 and all(map(SENTENCE.fullmatch, cells)):
+            break
+        if len(cells) == 2 and " ".join(cells).count(" ") < 4:
+            if named := named_columns(row):
+                (left, right), start = named, number
+            elif are_headings(cells, None):
+                start = number
+    for row in chain(sample[start:], rows):
         if len(row) > max(left, right) and not any(row[width:]):
             yield row[left], row[right]
         else:
             tally.add("lines that are not one sentence pair", " | ".join(row))
+
+
+def _mostly(pattern: re.Pattern[str], rows: list[list[str]]) -> tuple[int, int] | None:
+    """The first two columns in most of whose cells the pattern is found."""
+    counts = Counter(i for row in rows for i, cell in enumerate(row) if pattern.search(cell))
+    found = sorted(i for i, count in counts.items() if 2 * count > len(rows))
+    return (found[0], found[1]) if len(found) > 1 else None

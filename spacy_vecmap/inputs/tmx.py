@@ -19,6 +19,10 @@ Unit = dict[str, str]
 
 def read_tmx(path: Path, languages: Languages) -> Iterator[tuple[str, str]]:
     """A unit that lacks one of the languages has an empty side."""
+    languages = (
+        None if languages[0] == "xx" else languages[0],
+        None if languages[1] == "xx" else languages[1],
+    )
     reader, seen, is_found = _Reader(path), set[str](), False
     for unit in reader.units():
         seen |= unit.keys()
@@ -29,13 +33,15 @@ def read_tmx(path: Path, languages: Languages) -> Iterator[tuple[str, str]]:
                 f"{path} holds {', '.join(sorted(seen))}, and the vectors do not say which two "
                 "to read: export a memory of two languages."
             )
+        elif not set(languages) - {None} <= set(map(_language, unit)):
+            source = target = ""
         else:
             tags = sorted(unit, key=lambda tag: _is_target(tag, languages, reader.source))
             source, target, *_ = *map(unit.__getitem__, tags), "", ""
         is_found |= bool(source and target)
         yield source, target
     if not is_found:
-        wanted = " and ".join(map(str, languages)) if _are_distinct(languages) else "languages"
+        wanted = " and ".join(language or "another language" for language in languages)
         raise ValueError(
             f"{path} has no unit with both {wanted}. It holds "
             f"{', '.join(sorted(seen)) or 'no segment'}: export it with both."
@@ -81,8 +87,12 @@ class _Reader:
                     self._finished.clear()
             parser.Parse(b"", True)
             yield from self._finished
-        except (expat.ExpatError, LookupError) as error:
-            raise ValueError(f"{self.path} is not well-formed TMX: {error}.") from error
+        except (expat.ExpatError, LookupError, ValueError) as error:
+            if str(self.path) in str(error):
+                raise
+            raise ValueError(
+                f"{self.path} is not well-formed TMX ({error}): export it again, as UTF-8."
+            ) from error
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         if name == "header":

@@ -47,7 +47,7 @@ def link_key(word: Key) -> str:
 
 @dataclass(frozen=True)
 class Links:
-    sources: list[str]
+    sources: list[str]  # as they are mostly written
     targets: list[str]
     rows: np.ndarray  # each target's in the vocab, or NO_ROW
     source_totals: np.ndarray  # how often each word occurred
@@ -97,7 +97,9 @@ class Links:
     @cached_property
     def _numbers(self) -> dict[str, int]:
         totals = self.source_totals.tolist()
-        return {word: number for number, word in enumerate(self.sources) if totals[number]}
+        return {
+            link_key(word): number for number, word in enumerate(self.sources) if totals[number]
+        }
 
     @cached_property
     def _by_row(self) -> np.ndarray:

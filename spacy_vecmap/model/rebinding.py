@@ -54,6 +54,7 @@ def with_target(translator: Translator, target: Space) -> Translator:
         dictionary=entries.among(answers, vocab.rows_of(answers, target)),
         stored=None,
         morphology=None,
+        token_ranker=None,
         links=translator.links and translator.links.over(vocab),
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -110,6 +110,8 @@ class Translator:
     stored: StoredAnswers | None = None
     morphology: Morphology | None = None
     links: Links | None = None
+    token_ranker: dict[str, Any] | None = None
+    """The component's networks as plain data, if it trained them on parallel text."""
 
     @cached_property
     def variants(self) -> Variants:

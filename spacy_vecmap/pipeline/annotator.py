@@ -17,7 +17,7 @@ from spacy_vecmap.model.settings import check_choice, check_positive
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.pipeline.context import DEPTH, ContextName, Passage, in_context
 from spacy_vecmap.pipeline.phrases import Phrases
-from spacy_vecmap.pipeline.ranker import Networks
+from spacy_vecmap.pipeline.ranker import networks_of
 from spacy_vecmap.pipeline.reader import LISTED_CHANCE, Reader
 from spacy_vecmap.pipeline.record import Record, as_characters, make_record, stored
 from spacy_vecmap.pipeline.rnn.search import RNN_DEPTH, Rnn
@@ -44,13 +44,12 @@ class Annotator:
     def __init__(
         self,
         translator: Translator,
-        networks: Networks,
         options: Options,
         rnn: Rnn | None,
         terms: Terms,
     ) -> None:
         self.translator, self.options, self.rnn, self.terms = translator, options, rnn, terms
-        self.networks = networks
+        self.networks = networks = networks_of(translator)
         depth = max(
             options.topn,
             DEPTH,
@@ -97,7 +96,7 @@ class Annotator:
     def evaluate(self, docs: Sequence[Doc], translations: Sequence[Sequence[str]]) -> Evaluation:
         """With every candidate shown. A phrase counts once, by its translation's last word."""
         options = replace(self.options, topn=max(CUTOFFS), min_score=0.0)
-        annotator = Annotator(self.translator, self.networks, options, self.rnn, self.terms)
+        annotator = Annotator(self.translator, options, self.rnn, self.terms)
         records = (r for batch in minibatch(docs, 256) for r in annotator.records(batch, ""))
         candidates = (
             [

@@ -2,52 +2,39 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any
 
 from spacy_vecmap.inputs.sides import LiveSide
 from spacy_vecmap.inputs.spacy_tables import load_tagger
 from spacy_vecmap.matrix import TranslationMatrix
 from spacy_vecmap.model.translator import Translator
-from spacy_vecmap.pipeline.ranker import NamedNetwork, Networks, default_networks
 from spacy_vecmap.pipeline.rnn.search import Rnn
 from spacy_vecmap.saving import schema
-
-TOKEN_RANKER = schema.token_ranker(NamedNetwork)
 
 
 class BoundMap:
     """Follows the matrix if that is trained again, and the vocab if it gains words."""
 
-    def __init__(
-        self, matrix: TranslationMatrix, source: LiveSide, tuned: Networks | None = None
-    ) -> None:
+    def __init__(self, matrix: TranslationMatrix, source: LiveSide) -> None:
         self.matrix, self._source = matrix, source
         self.rnn: Rnn | None = None
-        self.tuned = tuned
-        """The token ranker, if it was trained on parallel text with this map."""
         self._translator = self._bind()
 
     @property
     def translator(self) -> Translator:
         if self.matrix.translator.retriever is not self._translator.retriever:
-            if self.rnn or self.tuned:
-                again = "fit with the parallel text" if self.tuned else "fit_context"
+            if self.rnn or self._translator.token_ranker:
+                again = "fit_context" if self.rnn else "fit with the parallel text"
                 warnings.warn(
                     f"The map or its candidates changed: call {again} again.", stacklevel=1
                 )
-            self._translator, self.rnn, self.tuned = self._bind(), None, None
+            self._translator, self.rnn = self._bind(), None
         elif (source := self._source.space()) is not self._translator.source:
             self._translator = self._translator.bound_to(source)
         return self._translator
 
-    @property
-    def networks(self) -> Networks:
-        return self.tuned or default_networks()
-
-    def tune(self, *text_and_pipeline: Any) -> None:
-        from spacy_vecmap.pipeline.tuning import tune
-
-        self._translator, self.tuned = tune(self.translator, *text_and_pipeline)
+    @translator.setter
+    def translator(self, translator: Translator) -> None:
+        self._translator = translator
 
     def _bind(self) -> Translator:
         """A matrix needs no tags for its candidates, so they are asked of its target here."""
@@ -63,8 +50,7 @@ class BoundMap:
         if with_answers:
             self._translator = self.translator.with_stored_answers()
         rnn = self.rnn and schema.RNN.dump(self.rnn.weights)
-        state = schema.dump(self.translator, with_source=False)
-        return state | {"rnn": rnn, "token_ranker": self.tuned and TOKEN_RANKER.dump(self.tuned)}
+        return schema.dump(self.translator, with_source=False) | {"rnn": rnn}
 
     @classmethod
     def load(cls, state: schema.State, source: LiveSide) -> "BoundMap":
@@ -72,6 +58,4 @@ class BoundMap:
         bound = cls(TranslationMatrix.from_translator(translator, source), source)
         if state.get("rnn"):
             bound.rnn = Rnn(schema.RNN.load(state["rnn"]), bound.translator)
-        if state.get("token_ranker"):
-            bound.tuned = TOKEN_RANKER.load(state["token_ranker"])
         return bound

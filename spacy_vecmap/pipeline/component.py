@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict
-from itertools import takewhile
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ from spacy_vecmap.pipeline import extensions, record
 from spacy_vecmap.pipeline.annotator import Annotator, Options
 from spacy_vecmap.pipeline.bound_map import BoundMap
 from spacy_vecmap.pipeline.context import ContextName
-from spacy_vecmap.pipeline.host import checks_host
+from spacy_vecmap.pipeline.host import as_new_doc, checks_host, through_earlier
 from spacy_vecmap.pipeline.terms import Terms
 from spacy_vecmap.saving import container, schema
 
@@ -214,7 +214,7 @@ encoding
         learned = self._learned(trained, source)
         name = target if isinstance(target, str | PathLike) else None  # let its table go
         matrix = TranslationMatrix.from_translator(learned.translator, source, name)
-        self._adopt(BoundMap(matrix, source, learned.tuned))
+        self._adopt(BoundMap(matrix, source))
         if text and self.context == "rnn":
             self.fit_context(text.targets)
         return learned.translator.report
@@ -377,22 +377,17 @@ encoding
         """If the matrix still has its parallel text, the token ranker learns from that."""
         bound = BoundMap(matrix, source)
         if matrix.alignment:
-            bound.tune(matrix.alignment, self._tagged, self._terms.tokenizer)
+            from spacy_vecmap.pipeline.tuning import tune
+
+            context: ContextName = "cbow" if self.context == "rnn" else self.context
+            options, no_terms = Options(1, 0.0, context, False), Terms(self._terms.tokenizer)
+            annotator = partial(Annotator, options=options, rnn=None, terms=no_terms)
+            bound.translator = tune(bound.translator, matrix.alignment, self._tagged, annotator)
         return bound
 
     def _tagged(self, sentences: Sequence[Sentence]) -> list[Doc]:
-        """New Docs, as the components before this one leave them."""
-        docs: Iterable[Doc] = (
-            self._terms.tokenizer(s)
-            if isinstance(s, str)
-            else Doc(self.vocab, [w for w in map(str, s) if w.strip()])
-            for s in sentences
-        )
-        if nlp := self._nlp and self._nlp():
-            before = takewhile(lambda named: named[1] is not self, nlp.pipeline)
-            used = {name for name, pipe in before if not isinstance(pipe, VecMap)}
-            docs = nlp.pipe(docs, disable=set(nlp.pipe_names) - used)
-        return list(docs)
+        docs = [as_new_doc(sentence, self.vocab, self._terms.tokenizer) for sentence in sentences]
+        return through_earlier(docs, self._nlp and self._nlp(), self)
 
     def _read_source(self, order: list[str] | None) -> LiveSide:
         return LiveSide(self.vocab, from_vocab(self.vocab, order, self._meta), word_list=order)
@@ -430,7 +425,7 @@ encoding
                 "sentences in the target language, or choose another context."
             )
         self._check_lemmas(bound)
-        self._annotator = Annotator(translator, bound.networks, options, rnn, self._terms)
+        self._annotator = Annotator(translator, options, rnn, self._terms)
         extensions.register(self.prefix)
         extensions.attach(self.vocab, self.prefix, self._annotator)
         return self._annotator

@@ -82,7 +82,7 @@ class Describer:
 
     def _of_links(self, links: Links, pool: Pool) -> Columns:
         counts, of_lemma = (pool.evidence[name] for name in LINKS)
-        totals = (links.source_totals[pool.linked] * (pool.linked != UNKNOWN))[pool.owners]
+        totals = (links.source_totals[pool.linked.clip(0)] * (pool.linked != UNKNOWN))[pool.owners]
         targets = links.targets_of(pool.rows)
         uses = np.where(targets == UNKNOWN, counts, links.target_totals[targets.clip(0)])
         families = np.where(pool.rows != NO_ROW, self.pooler.families[pool.rows], 0xFFFFFFFF)

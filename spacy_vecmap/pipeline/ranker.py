@@ -1,13 +1,15 @@
 """The token ranker's networks, and the default weights that ship in the package."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.numerics.network import Network
+from spacy_vecmap.saving.schema import TOKEN_NETWORK
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 """Made by scripts/make_weights.py. The NOTICE beside it credits their data."""
@@ -63,6 +65,20 @@ def default_networks() -> Networks:
             )
             for name in NETWORKS
         }
+
+
+def networks_of(translator: Translator) -> Networks:
+    """Those that were trained with this map, or else the default ones."""
+    return {
+        name: NamedNetwork(own["names"], Network(*map(own.get, Network._fields)), own["metric"])
+        for name, own in (translator.token_ranker or {}).items()
+    } or default_networks()
+
+
+def with_networks(translator: Translator, networks: Networks) -> Translator:
+    fields = {name: vars(named) | named.network._asdict() for name, named in networks.items()}
+    plain = {name: {k: own[k] for k in TOKEN_NETWORK.split()} for name, own in fields.items()}
+    return replace(translator, token_ranker=plain)
 
 
 def save_networks(networks: Mapping[str, NamedNetwork]) -> None:

@@ -25,7 +25,6 @@ from spacy_vecmap.training.network import BATCH, Examples, Schedule, train_metri
 SCHEDULES = {name: Schedule(40 if name == "word" else 24, 16_000) for name in NETWORKS}
 TUNING, TUNING_EPOCHS = Schedule(32, 0, rate=0.008, decay=0.2, spread=0), 6
 FULL_RATE_FROM = 300  # steps; a little text moves the weights only a little
-LITERAL_SHARE = 0.7  # of the sentences are kept
 REACH, COMMON_REACH = 10, 3.5
 """How many places from a token's own its translation may stand. One of the hundred commonest words
 is soon found by chance, so it must be nearer."""
@@ -61,6 +60,7 @@ def train_networks(corpora: Sequence[Corpus], start: Networks | None = None) -> 
 
     word = trained("word", [word_examples(c, start["word"] if start else None) for c in corpora])
     networks, labelled = {"word": word}, [Labelled.of(corpus, word) for corpus in corpora]
+    labelled = [part for part in labelled if len(part.right)]
     for name in NETWORKS[1:]:
         first = start[name] if start else None
         described = [part.described(name) for part in labelled] if start else None
@@ -76,18 +76,7 @@ def _with_metric(network: NamedNetwork, parts: list[tuple[InContext, np.ndarray]
     return replace(network, metric=train_metric(*map(np.concatenate, zip(*arrays, strict=True))))
 
 
-def most_literal(corpus: Corpus) -> Corpus:
-    """A free translation drops words that do have a counterpart, and would teach too much doubt."""
-    tokens, pool, words = _pooled(corpus)
-    is_found = _label(corpus, tokens, words, pool.rows[pool.lists()]).any(axis=1)
-    shares = np.add.reduceat(1.0 * is_found, tokens.doc_starts[:-1]) / np.diff(tokens.doc_starts)
-    kept = np.flatnonzero(shares >= np.quantile(shares, 1 - LITERAL_SHARE)).tolist()
-    return corpus._replace(
-        docs=[corpus.docs[i] for i in kept], translations=[corpus.translations[i] for i in kept]
-    )
-
-
-def _pooled(corpus: Corpus) -> tuple[Tokens, Pool, list[list[Key]]]:
+def pooled(corpus: Corpus) -> tuple[Tokens, Pool, list[list[Key]]]:
     tokens, pooler = Tokens.of(corpus.docs), Pooler(corpus.translator)
     (pool,) = pooler.pools(tokens.types(range(len(tokens.keys))), len(tokens.keys))
     names = pooler.names(pool, np.arange(len(pool.rows)))
@@ -99,10 +88,10 @@ def _pooled(corpus: Corpus) -> tuple[Tokens, Pool, list[list[Key]]]:
 
 
 def word_examples(corpus: Corpus, start: NamedNetwork | None) -> tuple[list[str], Examples]:
-    tokens, pool, words = _pooled(corpus)
+    tokens, pool, words = pooled(corpus)
     described, lists = Describer(Pooler(corpus.translator)).describe(pool), pool.lists()
     is_none = (pool.evidence["none"][lists] > 0) & (lists >= 0)
-    right = _label(corpus, tokens, words, pool.rows[lists])
+    right = label(corpus, tokens, words, pool.rows[lists])
     right |= is_none[tokens.slots] & ~right.any(axis=1, keepdims=True)
     used = ~np.array([token.is_literal for token in pool.types])[tokens.slots]
     features, x = _joined(described.candidates, described.types, pool.owners)
@@ -122,7 +111,7 @@ class Labelled(NamedTuple):
         tokens = Tokens.of(corpus.docs)
         entries, readings = Reader(corpus.translator, word, DEPTH).read(tokens)
         describer = ContextDescriber(Passage(tokens, readings, corpus.translator))
-        right = _label(corpus, tokens, [words for _, words, _ in entries], readings["rows"])
+        right = label(corpus, tokens, [words for _, words, _ in entries], readings["rows"])
         right &= readings["chances"][tokens.slots] > 0
         return cls(describer, np.column_stack([right, ~right.any(axis=1)])[describer.undecided])
 
@@ -156,7 +145,7 @@ def _is_reworded(corpus: Corpus, tokens: Tokens, rows: np.ndarray) -> np.ndarray
     return (is_noun & (pos == "VERB")) | (is_verb & (pos == "NOUN"))
 
 
-def _label(
+def label(
     corpus: Corpus, tokens: Tokens, words: Sequence[Sequence[object]], rows: np.ndarray
 ) -> np.ndarray:
     """(tokens, places): which of its type's words, at these rows, each token's translation has."""

@@ -9,9 +9,8 @@ from spacy.tokens import Doc
 
 from spacy_vecmap.inputs.parallel import Sentence
 from spacy_vecmap.model.translator import Translator
-from spacy_vecmap.pipeline.annotator import Annotator, Options
-from spacy_vecmap.pipeline.ranker import Networks, default_networks
-from spacy_vecmap.pipeline.terms import Terms
+from spacy_vecmap.pipeline.annotator import Annotator
+from spacy_vecmap.pipeline.ranker import default_networks, with_networks
 from spacy_vecmap.pipeline.training import Corpus, train_networks
 from spacy_vecmap.training.alignment import Alignment
 
@@ -23,9 +22,9 @@ def tune(
     translator: Translator,
     alignment: Alignment,
     tagged: Callable[[Sequence[Sentence]], list[Doc]],
-    tokenizer: Callable[[str], Doc],
-) -> tuple[Translator, Networks]:
-    """The networks, and the translator with a report of how they do on held-out sentences.
+    annotator: Callable[[Translator], Annotator],
+) -> Translator:
+    """With trained networks, and a report of how the annotator does on held-out sentences.
 
     A sentence's own links would give its answers away, so each fold has only the others' counts.
     """
@@ -41,9 +40,11 @@ def tune(
 
     bounds = np.unique(np.linspace(first, end, -(-FOLDS * (end - first) // total) + 1).astype(int))
     networks = train_networks([corpus(*ends) for ends in pairwise(bounds)], default_networks())
+    tested = None
     if first:
-        test, options = corpus(0, first), Options(1, 0.0, "cbow", base_forms=False)
-        annotator = Annotator(test.translator, networks, options, None, Terms(tokenizer))
-        tested = annotator.evaluate(test.docs, test.translations)
-        translator = replace(translator, report=replace(translator.report, held_out_tokens=tested))
-    return translator, networks
+        test = corpus(0, first)
+        tested = annotator(with_networks(test.translator, networks)).evaluate(
+            test.docs, test.translations
+        )
+    report = replace(translator.report, held_out_tokens=tested)
+    return with_networks(replace(translator, report=report), networks)

@@ -42,7 +42,9 @@ def _from_1(state: dict[str, Any]) -> dict[str, Any]:
     if state["report"]["held_out"]:
         state["report"]["held_out"]["unit"] = "words"
     moved = {name: state.pop(name) for name in ("settings", "report", "stored")}
-    return state | {"translator": model | moved | {"morphology": None, "links": None}}
+    return state | {
+        "translator": model | moved | dict.fromkeys(("morphology", "links", "token_ranker"))
+    }
 
 
 MIGRATIONS = [_from_1]

@@ -79,13 +79,6 @@ def network(features: Sequence[str]) -> Part:
     return record(Network, "bias output", linear=by_name(features), hidden=by_name(features))
 
 
-def token_ranker(build: Callable[..., Any]) -> Part:
-    """The component's networks, each with the names of its features."""
-    return by_key(
-        record(build, "names metric", network=record(Network, "linear hidden bias output"))
-    )
-
-
 NEIGHBOURS = record(Neighbours, "rows scores")
 PROJECTION = record(Projection, "offset mean matrix")
 INDEX = record(Index, "head tail tail_step")
@@ -105,7 +98,7 @@ REPORT = record(
 )
 TRANSLATOR = record(
     Translator,
-    "id translation_matrix",
+    "id translation_matrix token_ranker",
     fingerprint=record(Fingerprint, "name keys checksums"),
     retriever=record(
         Retriever,
@@ -140,6 +133,8 @@ TRANSLATOR = record(
     ),
     stored=record(StoredAnswers, "keys checksums", ranked=NEIGHBOURS),
 )
+TOKEN_NETWORK = "names metric linear hidden bias output"
+"""Of each network in `token_ranker`."""
 RNN_ARRAYS = "mean whitening log_frequency input recurrent bias output"
 RNN = Part(*[lambda arrays: {name: arrays[name] for name in RNN_ARRAYS.split()}] * 2)
 SPACE = record(

@@ -23,15 +23,19 @@ HEAD_WITHIN = 3  # the text is not parsed, so each of the next few words is coun
 class NumberedText:
     def __init__(self, text: ParallelText) -> None:
         self.held_out = min(len(text) // 10, HELD_OUT)
-        """The first sentences, which the map and the rankers never learn from."""
-        self.sources, source = _numbered(text.sources, {w: link_key(w) for w in _all(text.sources)})
+        """The first sentences, which neither fit the map nor label a ranker's examples."""
+        keys, source = _numbered(text.sources, {w: link_key(w) for w in _all(text.sources)})
         self.targets, target = _numbered(_truecased(text.targets), {})
+        spelt = Counter(chain.from_iterable(_truecased(text.sources))).most_common()
+        usual = {link_key(word): word for word, _ in reversed(spelt)}
+        self.sources = [usual.get(key, key) for key in keys]
+        """Each as it is mostly written, by which its table knows it."""
         self.originals = text.originals
         self.aligner = Aligner(source, target)
 
     def align(self, known: Iterable[tuple[Key, Key, float]]) -> "Alignment":
         """Beforehand these pairs have these chances, and a word may well be copied."""
-        sources = {word: i for i, word in enumerate(self.sources)}
+        sources = {link_key(word): i for i, word in enumerate(self.sources)}
         targets: dict[str, list[int]] = {}
         for i, word in enumerate(self.targets):
             targets.setdefault(fold(word), []).append(i)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from spacy_vecmap.inputs.lexicon import fold
-from spacy_vecmap.inputs.matching import Matches
+from spacy_vecmap.inputs.matching import Matches, with_own_vectors
 from spacy_vecmap.inputs.parallel import ParallelText
 from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.model.settings import Settings
@@ -23,8 +23,7 @@ def fit_parallel(
 ) -> tuple[Translator, Alignment]:
     numbered = NumberedText(text)
     entries = [(*pair, 1.0) for pair, _, _ in given.entries] if given else []
-    found = ((source.find(a), target.find(b)) for a, b in numbered.align(entries).sure_pairs())
-    linked = [(a, b) for a, b in found if a and b and not (a.borrowed or b.borrowed)]
+    linked = with_own_vectors(numbered.align(entries).sure_pairs(), source, target)
     words = numbered.sources[:STORED_WORDS]
     translator = fit(source, target, given, settings, linked).with_stored_answers(words)
 
@@ -66,10 +65,10 @@ def _check_parallel(
         if chance > 0.1:
             likely.setdefault(fold(str(word)), set()).add(fold(str(guess)))
     translations = [set(map(fold, words)) for words in text.targets[:CHECKED]]
-    leads = []
+    leads, half = [], len(translations) // 2
     for i, words in enumerate(text.sources[:CHECKED]):
         expected = set().union(*(likely.get(word, {word}) for word in map(fold, words)))
-        own, other = (len(expected & t) / len(t) for t in (translations[i], translations[i - 1]))
+        own, other = (len(expected & t) / len(t) for t in (translations[i], translations[i - half]))
         leads.append(np.sign(own - other))
     wins, losses = leads.count(1), leads.count(-1)
     unrelated = 2 * losses / max(wins + losses, 1)
