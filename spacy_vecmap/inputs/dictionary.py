@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from spacy_vecmap.inputs.cells import entries
+from spacy_vecmap.inputs.collector import collector_paused
 from spacy_vecmap.inputs.data_sheets import is_frame, read_frame
 from spacy_vecmap.inputs.dictionary_files import read_sheet, sheet_pairs
 from spacy_vecmap.inputs.lexicon import Key
@@ -25,6 +26,7 @@ Pair = tuple[Key, Key]
 WordPairs = Iterable[Any] | Mapping[Any, Any] | str | PathLike[str]
 
 
+@collector_paused()
 def read_pairs(
     word_pairs: WordPairs, encoding: str | None = None, lexicons: Lexicons | None = None
 ) -> tuple[list[Pair], Tally]:

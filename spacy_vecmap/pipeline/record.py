@@ -14,7 +14,6 @@ it another token's candidates. Stored Docs must stay readable: add fields, and c
 """
 
 from bisect import bisect_left
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +24,6 @@ from spacy_vecmap.pipeline.spans import PhraseSpans
 
 Record = dict[str, Any]
 ZERO = ord("0")
-_candidate = lru_cache(maxsize=1 << 16, typed=True)(Candidate)
-"""Texts repeat their words, and new tuples by the million keep the garbage collector busy."""
 
 
 class Stored(NamedTuple):
@@ -117,5 +114,5 @@ def stored(record: Record, offset: int, token: Token) -> Stored | None:
     else:
         chances = zip(order, record["scores"][own], strict=True)
         found = [(j, (ord(score) - ZERO) / 10_000) for j, score in chances if j < len(words)]
-    candidates = [_candidate(words[j], score) for j, score in found[: record.get("topn")]]
+    candidates = [Candidate(words[j], score) for j, score in found[: record.get("topn")]]
     return Stored(candidates, token.idx - sum(distance))
