@@ -3,7 +3,8 @@
 The fixtures were written by that version, and must never be regenerated. `format-1-full` has what
 a real map has: an 8-bit tail, hidden units, case variants, stored answers, an RNN, a floret source
 and annotated Docs. To keep it small, the search shortcut was allowed from 1,000 candidates and
-8 dimensions, and the RNN has 16 units.
+8 dimensions, and the RNN has 16 units. `format-2` adds aliases, tags, terms, parallel text's links
+and a trained token ranker.
 """
 
 import json
@@ -17,7 +18,7 @@ from spacy.tokens import DocBin
 
 from spacy_vecmap import TranslationMatrix
 
-SMALL, FULL = (Path(__file__).parent / name for name in ("format-1", "format-1-full"))
+SMALL, FULL, SECOND = (Path(__file__).parent / f"format-{n}" for n in ("1", "1-full", "2"))
 
 
 def expected(fixture, part):
@@ -32,9 +33,11 @@ def expected(fixture, part):
         (FULL, "map", "map", 5),
         (FULL, "pipeline", "pipeline", 5),
         (FULL, "pipeline", "deep", 15),
+        (SECOND, "map", "map", 5),
+        (SECOND, "pipeline", "pipeline", 5),
     ],
 )
-def test_version_1_gives_its_saved_answers(fixture, name, part, topn, tmp_path):
+def test_a_map_gives_its_saved_answers(fixture, name, part, topn, tmp_path):
     answers, matrix = expected(fixture, part), TranslationMatrix.load(fixture / name)
     matrix.save(tmp_path)
     for loaded in (matrix, TranslationMatrix.load(tmp_path)):
@@ -53,10 +56,18 @@ def test_version_1_pipelines_annotate():
             assert firsts(nlp(doc.text)) == firsts(doc)
 
 
-def test_version_1_docs_read_as_they_were_stored():
-    docs = list(
-        DocBin().from_disk(FULL / "docs.spacy").get_docs(spacy.load(FULL / "pipeline").vocab)
-    )
-    assert json.loads(json.dumps([doc._.translations for doc in docs])) == expected(FULL, "docs")
+def test_a_version_2_pipeline_annotates_as_it_did():
+    nlp = spacy.load(SECOND / "pipeline")
+    for doc in DocBin().from_disk(SECOND / "docs.spacy").get_docs(nlp.vocab):
+        assert nlp(doc.text)._.translation == doc._.translation
+    assert doc._.translation == "Bestellung Teil Eis 42 ."
+    assert (nlp.get_pipe("vecmap").topn, nlp.get_pipe("vecmap").context) == (3, "rnn")
+
+
+@pytest.mark.parametrize("fixture", [FULL, SECOND])
+def test_docs_read_as_they_were_stored(fixture):
+    vocab = spacy.load(fixture / "pipeline").vocab
+    docs = list(DocBin().from_disk(fixture / "docs.spacy").get_docs(vocab))
+    assert json.loads(json.dumps([doc._.translations for doc in docs])) == expected(fixture, "docs")
     vectors = [doc._.mapped_vector for doc in docs]
-    assert np.allclose(vectors, expected(FULL, "mapped_vectors"), atol=1e-5)
+    assert np.allclose(vectors, expected(fixture, "mapped_vectors"), atol=1e-5)

@@ -27,4 +27,4 @@ def demo() -> Iterator[str]:
         if spacy.load(folder)(TEXT)._.translations != doc._.translations:
             raise RuntimeError("The reloaded pipeline gave other candidates.")
     yield "3. Save, and reload with spacy.load: the candidates are the same.\n"
-    yield "Next: spacy-vecmap fit en_core_web_lg de_core_news_lg --pairs en-de.tsv --output en_de"
+    yield "Next: spacy-vecmap fit en_core_web_lg de_core_news_lg --output en_de"
