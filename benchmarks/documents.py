@@ -10,7 +10,7 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from benchmarks.measuring import percent, row, seconds, table
+from benchmarks.measuring import percent, row, table
 from benchmarks.tasks import PIPELINES, gold_docs, lines, space, treebank
 from examples import classifier
 from spacy_vecmap.model.similarity import weight_of_rank
@@ -75,18 +75,12 @@ def run(data: Path) -> None:
 
     default = pipe.context
     pipe.fit(PIPELINES["de"], data / "xling/en-de.train-5k.tsv")
-    training = seconds(lambda: pipe.fit_context(data / "multi30k/train.de.gz"))
-    table(
-        f"multi30k test, xling 5k pairs (the RNN trains in {training:.0f} s)",
-        "Context",
-        "Clipped unigram precision, %",
-        "µs a token, warm",
-    )
+    pipe.fit_context(data / "multi30k/train.de.gz")
+    table("multi30k test, xling 5k pairs", "Context", "Clipped unigram precision, %")
     for pipe.context in ("none", "cbow", "skipgram", "rnn"):
         guessed = first_candidates(list(pipe.pipe(captions)))
         score = unigram_precision(captions, guessed, lines(data / "multi30k/test.de.gz"))
-        cost = seconds(lambda: list(pipe.pipe(captions))) / sum(map(len, captions))
-        row(f"`{pipe.context}`", percent(score), f"{1e6 * cost:.1f}")
+        row(f"`{pipe.context}`", percent(score))
     pipe.context = default
 
     target = spacy.load(PIPELINES["de"], enable=[])

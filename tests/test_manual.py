@@ -41,6 +41,14 @@ def users_files(tmp_path, monkeypatch):
         walks = np.cumsum(rng.integers(-9, 10, (600, 8)), axis=1) + rng.integers(0, 120, (600, 1))
         text = "".join(" ".join(pairs[i % 120][side] for i in walk) + "\n" for walk in walks)
         (tmp_path / name).write_text(text, "utf-8")
+    sentences = (zip(*(pairs[i % 120] for i in walk), strict=True) for walk in walks[:200])
+    units = "".join(
+        "<tu><tuv xml:lang='en'><seg>{}</seg></tuv><tuv xml:lang='de'><seg>{}</seg></tuv></tu>".format(
+            *map(" ".join, sides)
+        )
+        for sides in sentences
+    )
+    (tmp_path / "memory.tmx").write_text(f"<tmx><body>{units}</body></tmx>", "utf-8")
 
 
 def words(text):

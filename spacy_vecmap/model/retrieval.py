@@ -18,7 +18,6 @@ NEGLIGIBLE = 0.0002  # of the variance: the weakest dimensions of a large table 
 SHORTLIST = 32  # candidates for the ranker; longer lists seldom add the answer
 SAME_SPELLING = 2  # further places on a shortlist, for the word's own spelling in either case
 RIVALS = 3  # source words nearest to a candidate: enough for its hubness and its best competitor
-RIVAL_WIDTH = 48  # dimensions scanned for them; with more, held-out accuracy is the same
 INVERTED_AMONG, INVERTED_DEPTH = 256, 64  # candidates and ranks that bound `inverted_rank`'s work
 
 
@@ -59,7 +58,7 @@ class Retriever:
             linear = on_principal_axes(linear, source, target)
             width = WIDTHS[0] if len(target) >= SHORTCUT_FROM else linear.target.matrix.shape[1]
         index = Index.build(target, linear.target, width)
-        reference = Index.build(frequent, linear.source, width and min(width, RIVAL_WIDTH))
+        reference = Index.build(frequent, linear.source, width and min(width, WIDTHS[0]))
         return cls(linear, index, reference, approximate)
 
     @classmethod

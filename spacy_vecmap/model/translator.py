@@ -293,7 +293,7 @@ class Translator:
 def in_blocks(
     rank: Callable[[Sequence[Word]], Neighbours], words: Sequence[Word], size: int
 ) -> Neighbours:
-    if len(words) <= size // 2:
+    if len(words) <= size // 8:
         return rank(words)
     count = 2 * -(-len(words) // (2 * size))  # even blocks, and an even number of them
     bounds = np.unique(np.linspace(0, len(words), count + 1).astype(int))

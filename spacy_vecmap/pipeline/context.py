@@ -22,6 +22,7 @@ ContextName = Literal["none", "cbow", "skipgram", "rnn"]
 
 DEPTH = 8  # candidates that context rescores; the answer is seldom further down
 NEAR, SKIPGRAM_WINDOW, FAR = 2, 4, 12  # words a side, within the sentence
+PRIOR_COUNT = 4  # sightings in parallel text that weigh as much as the chances before context
 TOKENS_PER_BLOCK = 512  # so that their features stay in the processor's cache
 AGREEMENT = {name: columns_of(name) for name in ("Number", "Gender", "Case", "Person")}
 CLASSES = [f"POS={pos}" for pos in ("NOUN", "PROPN", "VERB", "AUX", "ADJ", "DET", "ADP", "PRON")]
@@ -173,7 +174,7 @@ class ContextDescriber:
                 ).sum(axis=0)
             tokens |= zip((f"{role}_{tag}" for tag in CLASSES), self.classes[others].T, strict=True)
         if self.links:
-            candidates |= self._counted(self.links, block, rows)
+            candidates |= self._counted(self.links, block, rows, shares)
         before = np.where(chances > 0, log_chances, EXCLUDED)
         candidates = {name: column.ravel() for name, column in candidates.items()}
         vectors *= (rows != NO_ROW)[..., None]
@@ -181,7 +182,9 @@ class ContextDescriber:
             before, candidates, tokens, vectors, contexts[:, 1:3].reshape(len(block), -1)
         )
 
-    def _counted(self, links: Links, block: np.ndarray, rows: np.ndarray) -> Columns:
+    def _counted(
+        self, links: Links, block: np.ndarray, rows: np.ndarray, before: np.ndarray
+    ) -> Columns:
         """How often the parallel text had each candidate in such surroundings."""
         words = np.append(self.readings["linked"], -1)
         guesses = np.append(links.targets_of(self.readings["rows"][:, 0]), -1)
@@ -195,10 +198,20 @@ class ContextDescriber:
             list(patterns(parts | {"target": links.targets_of(rows)}, links.endings, links.classes))
         )
         tallies = links.tally(hashes)
-        shares = tallies / (tallies.sum(axis=2, keepdims=True) + 1)
-        names = [pattern.replace(" ", "+") for pattern in PATTERNS]
-        columns = dict(zip(names, np.log1p(tallies), strict=True))
-        return columns | dict(zip((f"{name}_share" for name in names), shares, strict=True))
+        totals = tallies.sum(axis=2, keepdims=True)
+        lifts = np.log(
+            (tallies / (before + np.float32(0.01)) + PRIOR_COUNT) / (totals + PRIOR_COUNT)
+        )
+        kinds = {
+            "": np.log1p(tallies),
+            "_share": tallies / (totals + 1),
+            "_lift": lifts * (rows != NO_ROW),
+        }
+        return {
+            pattern.replace(" ", "+") + kind: column
+            for kind, columns in kinds.items()
+            for pattern, column in zip(PATTERNS, columns, strict=True)
+        }
 
     def _at(self, block: np.ndarray, shift: int) -> np.ndarray:
         """The types of the tokens this far on, or −1 outside the sentence."""

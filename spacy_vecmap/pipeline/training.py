@@ -23,7 +23,7 @@ from spacy_vecmap.training.network import BATCH, Examples, Schedule, train_metri
 
 # All were tuned on held-out sentences.
 SCHEDULES = {name: Schedule(40 if name == "word" else 24, 16_000) for name in NETWORKS}
-TUNING, TUNING_EPOCHS = Schedule(32, 0, rate=0.008, decay=0.2, spread=0), 6
+TUNING, TUNING_EPOCHS = Schedule(32, 0, rate=0.012, decay=0.5, spread=0), 6
 FULL_RATE_FROM = 300  # steps; a little text moves the weights only a little
 REACH, COMMON_REACH = 10, 3.5
 """How many places from a token's own its translation may stand. One of the hundred commonest words

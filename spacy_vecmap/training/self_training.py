@@ -41,18 +41,16 @@ def self_trained(
     shortlister = Shortlister.of(data, grown, grown.solve(data, seed))
     prior = _learn_from_induced(shortlister, mutual, seed)
     ranker = learn(prior, shortlister.out_of_fold(folds), seed)
-    induced = pseudo_labels(shortlister, ranker, ASKED_WORDS, len(mutual))
+    induced = pseudo_labels(shortlister, ranker, len(mutual))
     if folds:  # or else the ranker's own answers would only harden its mistakes
         prior = _learn_from_induced(shortlister, induced, seed)
     return replace(config, induced=induced, prior=prior)
 
 
-def pseudo_labels(
-    shortlister: Shortlister, ranker: Ranker, asked: int, at_least: int = 0
-) -> np.ndarray:
+def pseudo_labels(shortlister: Shortlister, ranker: Ranker, at_least: int = 0) -> np.ndarray:
     """The ranker's surest first answers for the frequent source words, as pairs."""
     data = shortlister.data
-    words = list(map(data.source_words.word, range(min(asked, len(data.source)))))
+    words = list(map(data.source_words.word, range(min(ASKED_WORDS, len(data.source)))))
     reranker = Reranker(ranker, SURENESS, data.reference_spellings)
     # An answer from beyond the ten nearest is never a sure one.
     rank = partial(reranker.rank, shortlister.retriever, shortlister.vocab, length=10)

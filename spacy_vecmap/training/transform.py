@@ -17,7 +17,6 @@ from spacy_vecmap.training.shortlists import Shortlister
 
 TRAINED_FROM = 200  # pairs; training would only memorise fewer
 GUARD_WORDS = 300  # that W never trains on: enough to show harm, and too few to be missed
-TAUGHT_WORDS = 13_000  # that the ranker is asked for pseudo-labels
 TEXT_WORDS = 10_000  # which make up nearly all of an average text
 
 
@@ -67,9 +66,7 @@ def _ranks(data: TrainingData, w: np.ndarray, fold: Fold) -> np.ndarray:
 def _trained(shortlister: Shortlister, guard: Fold | None, ranker: Ranker, seed: int) -> np.ndarray:
     data, config = shortlister.data, shortlister.config
     if not len(config.induced):  # the ranker knows more than W can learn from the pairs alone
-        config = replace(
-            config, induced=pseudo_labels(shortlister.frequent(), ranker, TAUGHT_WORDS)
-        )
+        config = replace(config, induced=pseudo_labels(shortlister.frequent(), ranker))
     pairs, space = (
         config.pairs(guard),
         data.target_words.space,
