@@ -42,12 +42,8 @@ def users_files(tmp_path, monkeypatch):
         text = "".join(" ".join(pairs[i % 120][side] for i in walk) + "\n" for walk in walks)
         (tmp_path / name).write_text(text, "utf-8")
     sentences = (zip(*(pairs[i % 120] for i in walk), strict=True) for walk in walks[:200])
-    units = "".join(
-        "<tu><tuv xml:lang='en'><seg>{}</seg></tuv><tuv xml:lang='de'><seg>{}</seg></tuv></tu>".format(
-            *map(" ".join, sides)
-        )
-        for sides in sentences
-    )
+    unit = "<tu><tuv lang='en'><seg>{}</seg></tuv><tuv lang='de'><seg>{}</seg></tuv></tu>"
+    units = "".join(unit.format(*map(" ".join, sides)) for sides in sentences)
     (tmp_path / "memory.tmx").write_text(f"<tmx><body>{units}</body></tmx>", "utf-8")
 
 
