@@ -192,3 +192,11 @@ def test_the_trained_ranker_goes_with_the_matrix_and_docs_keep_their_norms(learn
     assert share_right(other, sentences(100, 1)) > 0.95
     (doc := spacy.blank("en")("xyz"))[0].norm_ = "gizmo"
     assert other.get_pipe("vecmap").evaluate([(doc, "Dingsda")]).precision_at[1] == 1
+
+
+def test_the_text_says_which_case_variant_is_meant():
+    target = [*WORLD.partners, "nager"], np.vstack([WORLD.z, WORLD.z[3]])
+    matrix = TranslationMatrix(WORLD.source, target)
+    matrix.train(parallel=[(a, b.replace("Nager", "nager")) for a, b in sentences(300)])
+    found = matrix.translate("mouse")["mouse"]
+    assert "nager" in found and "Nager" not in found

@@ -192,25 +192,33 @@ class Translator:
         word = links.find(key)
         if word < 0:
             return answer
-        found = dict(zip(answer.words, zip(answer.scores, answer.rows, strict=True), strict=True))
+        columns = zip(answer.words, answer.scores, answer.rows, strict=True)
+        guessed = {self._meaning(name, row): (name, score, row) for name, score, row in columns}
+        linked: dict[object, tuple[Key, float, int]] = {}
         for place in range(links.starts[word], links.starts[word + 1]):
-            row = links.rows.item(target := links.partners[place])
-            name = links.targets[target] if row == NO_ROW else self.vocab.keys[row]
-            score = found.get(name, (0.0,))[0]
+            name: Key
+            name, row = links.targets[links.partners[place]], links.rows.item(links.partners[place])
+            score = guessed.get(self._meaning(name, row), (name, 0.0))[1]
             share = blended(links.counts.item(place), links.source_totals.item(word), score)
             if is_word(str(name)) or not is_word(str(key)):
-                found[name] = max(score, round(min(share, self.trust), 4)), row
-        ranked = sorted(found.items(), key=lambda item: -item[1][0])
-        rows = ((name, score, row, False) for name, (score, row) in ranked)
+                name = (
+                    name
+                    if row == NO_ROW or name in self.vocab.lexicon.positions
+                    else self.vocab.keys[row]
+                )
+                scored = name, max(score, round(min(share, self.trust), 4)), row
+                linked.setdefault(self._meaning(name, row), scored)
+        ranked = sorted((guessed | linked).values(), key=lambda found: -found[1])
+        rows = ((*found, False) for found in ranked)
         return Answer._make(map(list, zip(*rows, strict=True))) if ranked else answer
+
+    def _meaning(self, key: Key, row: int) -> object:
+        """The same for case variants that mean the same."""
+        return (key,) if row == NO_ROW else self.vocab.canonical.item(row)
 
     def _led_by(self, entries: list[int], answer: Answer) -> Answer:
         """Entries in the order that the map gives them, then the map's other candidates."""
-
-        def meaning(key: Key, row: int) -> object:
-            return (key,) if row == NO_ROW else self.vocab.canonical.item(row)
-
-        score = self.dictionary.score
+        meaning, score = self._meaning, self.dictionary.score
         place = {own: i for i, own in enumerate(map(meaning, answer.words, answer.rows))}
         listed = [(self.dictionary.targets[i], self.dictionary.rows.item(i)) for i in entries]
         named = [(meaning(key, row), key, row) for key, row in listed]

@@ -81,7 +81,8 @@ def fit(
         wanted = [right for _, right in (pairs if given else linked)]
         selection = select_candidates(target, settings.max_candidates, wanted)
         has_shortcut = retrieval == "reranked" and len(selection) >= SHORTCUT_FROM
-        config = choice.config.sharpened() if has_shortcut else choice.config
+        is_steady = len(choice.config.pairs()) >= SELF_LEARNING_BELOW  # or weak axes matter more
+        config = choice.config.sharpened() if has_shortcut and is_steady else choice.config
         if method == "contrastive":  # `auto` does without: it gains nothing beyond noise
             config = replace(config, method=method)
         linear = config.solve(data, seed)
