@@ -75,12 +75,15 @@ class Annotator:
 
         entries: list[Any] = list(types)
         slots = tokens.slots.tolist()
+        whole = []
         for place, entry, scored in self._joined(tokens, types, readings):
             slots[place] = len(entries)
             entries.append(entry)
-            order[place], chances[place] = (
-                (np.arange(topn), 0) if scored is None else (order[scored], chances[scored])
-            )
+            if scored is None:
+                whole.append(place)
+            else:
+                order[place], chances[place] = order[scored], chances[scored]
+        order[whole], chances[whole] = np.arange(topn), 0
         orders, scores = as_characters(order), as_characters(np.rint(chances * 10_000))
 
         records, offsets = [], tokens.offsets.tolist()
@@ -137,15 +140,10 @@ class Annotator:
         Each comes with its token's place and, if it has no scores, the place to take them from.
         """
         texts = [entry[0] for entry in types]
-        taken: set[int] = set()
+        slots, offsets, taken = tokens.slots.tolist(), tokens.offsets.tolist(), set[int]()
 
         def entry(place: int, first: int, words: list[Key], scores: list[float]) -> list[Any]:
-            return [
-                texts[tokens.slots[place]],
-                words,
-                scores,
-                int(tokens.offsets[place]) - int(tokens.offsets[first]),
-            ]
+            return [texts[slots[place]], words, scores, offsets[place] - offsets[first]]
 
         for phrases, answer in ((self.terms.phrases, self._term), (self._phrases, self._phrase)):
             for places, phrase in phrases.find(tokens, texts, readings):
