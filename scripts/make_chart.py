@@ -25,7 +25,7 @@ for name, seconds, accuracy, colour in (
     ("gensim", gensim, theirs, "0.4"),
 ):
     axes.scatter(seconds, accuracy, s=70, color=colour)
-    label = f"{name}\n{accuracy:.1f}% in {seconds:g} s"
+    label = f"{name}\n{accuracy:.1f}% in {seconds:.2g} s"
     axes.annotate(label, (seconds, accuracy), (0, -32), textcoords="offset points", ha="center")
 axes.set(xscale="log", xlim=(0.2, 50), ylim=(0, 72), ylabel="First candidate right, %")
 axes.set_xticks([0.3, 1, 3, 10, 30], ["0.3", "1", "3", "10", "30"])
