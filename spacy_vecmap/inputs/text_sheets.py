@@ -47,7 +47,7 @@ def read_text_sheet(
 
 def _refuse_other_formats(path: Path, lines: list[str]) -> None:
     start = "\n".join(line[:300].strip() for line in lines[:100])
-    if re.search(r"\A\s*(?=<)[^\t]*<tmx\b", start):
+    if re.search(r"\A\s*(?=<)[^\t]*<tmx\b", start, re.IGNORECASE):
         raise ValueError(
             f"{path} is a TMX translation memory, which holds sentence pairs: give it as parallel "
             "text, with parallel= or --parallel."
