@@ -63,6 +63,10 @@ class Links:
         find = self._numbers.get
         return find(link_key(word), find(fold(word), UNKNOWN))
 
+    def totals(self, words: np.ndarray) -> np.ndarray:
+        """How often these source words occurred."""
+        return self.source_totals[words.clip(0)] * (words != UNKNOWN)
+
     def translations(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For all translations of these words: which word, and the place among `partners`."""
         sizes = np.where(words < 0, 0, self.starts[words + 1] - self.starts[words.clip(0)])

@@ -80,13 +80,17 @@ class Describer:
             **{f"its_{tag}": own_tags[:, i] for i, tag in enumerate(TAGS)},
         }
 
+    def _families(self, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
+        """Each candidate's lemma, and a number that one type's forms of that lemma share."""
+        families = np.where(pool.rows != NO_ROW, self.pooler.families[pool.rows], 0xFFFFFFFF)
+        return families, np.unique(pool.owners << 32 | families, return_inverse=True)[1]
+
     def _of_links(self, links: Links, pool: Pool) -> Columns:
         counts, of_lemma = (pool.evidence[name] for name in LINKS)
-        totals = (links.source_totals[pool.linked.clip(0)] * (pool.linked != UNKNOWN))[pool.owners]
+        totals = links.totals(pool.linked)[pool.owners]
         targets = links.targets_of(pool.rows)
         uses = np.where(targets == UNKNOWN, counts, links.target_totals[targets.clip(0)])
-        families = np.where(pool.rows != NO_ROW, self.pooler.families[pool.rows], 0xFFFFFFFF)
-        _, group = np.unique(pool.owners << 32 | families, return_inverse=True)
+        _, group = self._families(pool)
         of_family = np.bincount(group, counts + of_lemma)[group] * (pool.rows != NO_ROW)
         return {
             "links": np.log1p(counts),
@@ -103,8 +107,7 @@ class Describer:
     def _of_families(self, pool: Pool, rarity: np.ndarray, is_entry: np.ndarray) -> Columns:
         """A lemma's forms share their evidence."""
         has_row, evidence = pool.rows != NO_ROW, pool.evidence
-        families = np.where(has_row, self.pooler.families[pool.rows], 0xFFFFFFFF)
-        _, group = np.unique(pool.owners << 32 | families, return_inverse=True)
+        families, group = self._families(pool)
 
         def total(values: np.ndarray) -> np.ndarray:
             return np.bincount(group, values * has_row)[group]

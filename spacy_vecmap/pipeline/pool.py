@@ -127,9 +127,7 @@ class Pooler:
         owners, numbers = distinct >> 32, distinct & 0xFFFFFFFF
         rows = np.where(numbers < len(self.translator.vocab.keys), numbers, NO_ROW)
         if self.translator.links:
-            totals = (self.translator.links.source_totals[linked.clip(0)] * (linked != UNKNOWN))[
-                owners
-            ]
+            totals = self.translator.links.totals(linked)[owners]
             evidence["guess"] = blended(evidence["link"], totals, evidence["guess"]).astype("f")
         return Pool(
             types,

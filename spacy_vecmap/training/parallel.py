@@ -10,7 +10,7 @@ from spacy_vecmap.inputs.matching import Matches, with_own_vectors
 from spacy_vecmap.inputs.parallel import ParallelText
 from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.model.settings import Settings
-from spacy_vecmap.model.translator import STORED_DEPTH, STORED_WORDS, Translator
+from spacy_vecmap.model.translator import STORED_WORDS, Translator
 from spacy_vecmap.training.alignment import Alignment, NumberedText
 from spacy_vecmap.training.fit import fit
 
@@ -29,7 +29,7 @@ def fit_parallel(
 
     # Rare words are seen too seldom to link themselves, and there the map's scores decide.
     ranked, keys = translator.guesses(list(map(source.find, words)), 1), translator.vocab.keys
-    chances = translator.as_chances(ranked.scores)[:, :STORED_DEPTH].tolist()
+    chances = translator.as_chances(ranked.scores).tolist()
     guesses = [
         (word, keys[row], chance)
         for word, rows, own in zip(words, ranked.rows.tolist(), chances, strict=True)
