@@ -9,7 +9,7 @@ from benchmarks.measuring import percent, row, table
 from benchmarks.tasks import pairs, space
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.model import features
-from spacy_vecmap.training import fit, reranker, self_training
+from spacy_vecmap.training import choice, reranker, self_training
 
 
 def without(group: tuple[str, ...]) -> Any:
@@ -56,7 +56,7 @@ def run(data: Path) -> None:
         )
     ]
     steps += [
-        ("without self-learning", {}, patch.object(fit, "SELF_LEARNING_BELOW", 0)),
+        ("without self-learning", {}, patch.object(choice, "SELF_LEARNING_BELOW", 0)),
         ("without the ranker's pairs", {}, patch.object(self_training, "MIN_INDUCED", 10**9)),
         ("without frequency", {}, without(features.FREQUENCY)),
         ("without spelling", {}, without(features.SPELLING + features.RIVALRY)),

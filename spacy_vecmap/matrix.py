@@ -18,8 +18,7 @@ from spacy_vecmap.inputs.parallel import TESTED_SENTENCES, Parallel, ParallelTex
 from spacy_vecmap.inputs.sides import LiveSide, Side, WordList, as_space, read_word_list
 from spacy_vecmap.inputs.space import Space, on_cpu
 from spacy_vecmap.model.evaluation import Evaluation
-from spacy_vecmap.model.rebinding import from_matrix, with_source, with_target
-from spacy_vecmap.model.report import FitReport
+from spacy_vecmap.model.report import FitReport, PendingReport
 from spacy_vecmap.model.settings import Method, Retrieval, Settings, check_positive
 from spacy_vecmap.model.similarity import Text, similarity
 from spacy_vecmap.model.translator import Answer, Candidate, Translator
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
     from spacy_vecmap.training.alignment import Alignment
+    from spacy_vecmap.training.fit import Fit
 
 RandomState = int | np.random.RandomState | np.random.Generator | ModuleType | None
 DICTIONARY_REACH = 200_000  # rows of a target file that are read for pairs, however few are offered
@@ -111,6 +111,7 @@ class TranslationMatrix:
         self._unread_target: Side | None = None
         self._fitted: Binding | None = None
         self._current: Binding | None = None
+        self._pending: Fit | None = None  # a fit that has its W, and nothing else yet
         self._replacements: tuple[LiveSide | None, LiveSide | None] = None, None
         if word_pairs is not None:
             self.train(word_pairs)
@@ -154,6 +155,8 @@ class TranslationMatrix:
     @property
     def report(self) -> FitReport | None:
         """The last fit's report, or None before training."""
+        if pending := self._pending:
+            return PendingReport(lambda: pending.translator.report)
         return self._fitted.translator.report if self._fitted else None
 
     @property
@@ -163,20 +166,25 @@ class TranslationMatrix:
         Assign your own, such as the identity for vectors that are aligned already, to search and
         evaluate with it. It replaces the fitted map, and its default retrieval is the cosine.
         """
-        if self._fitted is None:
+        if self._pending:
+            w = self._pending.w.view()
+        elif self._fitted:
+            w = self._fitted.translator.translation_matrix.view()
+        else:
             return None
-        w = self._fitted.translator.translation_matrix.view()
         w.flags.writeable = False  # the search would not see a change in place
         return w
 
     @translation_matrix.setter
     def translation_matrix(self, w: ArrayLike | None) -> None:
-        self.alignment = None
+        from spacy_vecmap.model.rebinding import from_matrix
+
         if w is None:
-            self._fitted = None
+            self._fitted = self._pending = self.alignment = None
             return
         sides, w = (self._source.space(), self._target_space()), np.array(on_cpu(w), np.float32)
-        self._fitted = self._current = Binding(from_matrix(w, *sides, self.settings), *sides)
+        self._adopt(from_matrix(w, *sides, self.settings), *sides)
+        self.alignment = None
 
     def train(
         self,
@@ -205,13 +213,17 @@ class TranslationMatrix:
         >>> TranslationMatrix(sample.english, sample.german).train(sample.pairs).pairs_used
         533
         """
-        from spacy_vecmap.training.fit import fit
+        from spacy_vecmap.training.fit import Fit
         from spacy_vecmap.training.parallel import fit_parallel
 
         source, target = self._source.space(thorough=True), self._target_space()
         given = None if word_pairs is None else match(word_pairs, source, target, self.encoding)
         if parallel is None:
-            translator, self.alignment = fit(source, target, given, self.settings), None
+            fit = Fit(source, target, given, self.settings)
+            if fit.can_wait:
+                self._pending, self._fitted, self._current, self.alignment = fit, None, None, None
+                return PendingReport(lambda: fit.translator.report)
+            translator, self.alignment = fit.translator, None
         else:
             text = self.read_parallel(parallel)
             translator, self.alignment = fit_parallel(source, target, given, self.settings, text)
@@ -320,7 +332,13 @@ class TranslationMatrix:
         >>> sample.german.similar_by_vector(matrix.transform(sample.english["horse"]))[0][0]
         'Pferd'
         """
-        w, x = self.translator.translation_matrix, np.asarray(on_cpu(vectors), np.float32)
+        fit = self._pending
+        w = (
+            fit.w
+            if fit and fit.source is self._source.space()
+            else self.translator.translation_matrix
+        )
+        x = np.asarray(on_cpu(vectors), np.float32)
         if x.shape[-1:] != w.shape[:1]:
             raise ValueError(f"Expected source vectors of width {len(w)}, found shape {x.shape}.")
         return x @ w
@@ -467,7 +485,7 @@ class TranslationMatrix:
         >>> matrix.reverse().translate("Pferd", topn=1)["Pferd"]
         ['horse']
         """
-        from spacy_vecmap.training.fit import fit
+        from spacy_vecmap.training.fit import Fit
 
         known = self.translator.dictionary
         target = self._target or LiveSide(self._target_space())
@@ -479,7 +497,9 @@ class TranslationMatrix:
             (p[::-1] for p in links.likeliest_pairs()) if links else (), *sides
         )
         matrix._adopt(
-            fit(*sides, match(pairs, *sides, None) if pairs else None, self.settings, linked),
+            Fit(
+                *sides, match(pairs, *sides, None) if pairs else None, self.settings, linked
+            ).translator,
             *sides,
         )
         return matrix
@@ -529,6 +549,7 @@ class TranslationMatrix:
 
     def _adopt(self, translator: Translator, source: Space, target: Space) -> None:
         self._fitted = self._current = Binding(translator, source, target)
+        self._pending = None
         for problem in translator.report.problems:
             warnings.warn(problem, stacklevel=3)
 
@@ -544,11 +565,15 @@ class TranslationMatrix:
 
     def _over(self, source_side: LiveSide, target_side: LiveSide | None) -> Translator:
         """The fitted model over these sides as they now are."""
+        if fit := self._pending:
+            self._adopt(fit.translator, fit.source, fit.target)
         if self._fitted is None or self._current is None:
             raise ValueError("This TranslationMatrix is not trained yet: call train(word_pairs).")
         fitted, current = self._fitted, self._current
         source, target = source_side.space(), target_side.space() if target_side else fitted.target
         if source is not current.source or target is not current.target:
+            from spacy_vecmap.model.rebinding import with_source, with_target
+
             translator = fitted.translator
             if target is not None and target is not fitted.target:
                 translator = with_target(translator, target)

@@ -2,6 +2,7 @@ import os
 import sys
 import warnings
 import zlib
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -46,7 +47,7 @@ NAMED = [
 @pytest.fixture(scope="session", autouse=True)
 def one_fit_of_the_sample():
     """The manual fits the sample some twenty times, and the same input gives the same map."""
-    real, fitted, english = fitting.fit, {}, load_sample().english.index_to_key
+    real, fitted, english = fitting.Fit, {}, load_sample().english.index_to_key
 
     def fit(source, target, given, settings, linked=()):
         if source.keys != english or linked or not given:
@@ -55,9 +56,9 @@ def one_fit_of_the_sample():
         key = *tables, tuple(target.keys), tuple(e[0] for e in given.entries), settings
         if key not in fitted:
             fitted[key] = real(source, target, given, settings)
-        return fitted[key].bound_to(source)
+        return SimpleNamespace(can_wait=False, translator=fitted[key].translator.bound_to(source))
 
-    with patch.object(fitting, "fit", fit):
+    with patch.object(fitting, "Fit", fit):
         yield
 
 

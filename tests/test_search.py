@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_info
 
 from spacy_vecmap.numerics import search
-from spacy_vecmap.numerics.index import WIDTHS, Index, on_grid
+from spacy_vecmap.numerics.clusters import Clusters
+from spacy_vecmap.numerics.index import Index, on_grid
 from spacy_vecmap.numerics.linear import unit
+from spacy_vecmap.numerics.shortcut import WIDTHS, with_shortcut
 from spacy_vecmap.numerics.threads import thread_map
 
 
@@ -38,24 +40,70 @@ def vectors(count, decay, seed):
     ).astype("f")
 
 
+def clustered(count, decay, seed):
+    """Around sixty topics, as words are."""
+    topics = vectors(60, decay, 9)[np.random.default_rng(seed).integers(60, size=count)]
+    return on_grid(unit(topics + vectors(count, decay, seed)))
+
+
+def shortened(table, probes, listed=None):
+    index = Index.build(table, np.asarray, WIDTHS[0])
+    return with_shortcut(index, Clusters.of(index.head[:listed, 1:]), probes, 32)
+
+
+def recall(index, table, queries):
+    exact = np.argsort(-(queries @ table.T), axis=1)[:, :10]
+    return (exact[:, :, None] == index.search(queries, 32).rows[:, None]).any(axis=2).mean()
+
+
 @pytest.mark.parametrize("decay", [0.98, 0.99, 1.0])
 def test_the_shortcut_keeps_the_exact_top_ten_whatever_the_spectrum(decay):
     table, queries = vectors(20_000, decay, 0), on_grid(vectors(300, decay, 1))
-    index = Index.build(table, np.asarray, WIDTHS[0]).widened_for(
-        on_grid(vectors(300, decay, 2)), 32
-    )
-    exact = np.argsort(-(queries @ table.T), axis=1)[:, :10]
-    assert (exact[:, :, None] == index.search(queries, 32).rows[:, None]).any(axis=2).mean() >= 0.99
-    assert (index.head.shape[1] <= 100) == (decay < 1)
+    index = shortened(table, on_grid(vectors(300, decay, 2)))
+    assert recall(index, table, queries) >= 0.99
+    assert (index.head.shape[1] <= 105) == (decay < 1)
 
 
-def test_scores_on_the_grid_do_not_depend_on_the_batch():
-    index, queries = (
-        Index.build(vectors(5000, 0.98, 0), np.asarray, 80),
-        on_grid(vectors(40, 0.98, 1)),
-    )
-    alone = [index.search(query[None], 10).scores[0] for query in queries]
-    assert np.array_equal(index.search(queries, 10).scores, alone)
+@pytest.fixture(scope="module")
+def listed():
+    table = clustered(20_000, 0.98, 0)
+    return shortened(table, clustered(300, 0.98, 2), 19_000), table, clustered(200, 0.98, 1)
+
+
+def test_far_clusters_are_not_read_and_the_top_ten_are_kept(listed):
+    index, table, queries = listed
+    assert recall(index, table, queries) >= 0.99
+    assert 0.9 < recall(index.rough(), table, queries) < recall(index, table, queries)
+    with patch.object(search.Scan, "read", autospec=True, side_effect=search.Scan.read) as read:
+        index.search(queries, 32)
+    scores = sum((c.args[2] - c.args[1]) * len(c.args[3]) for c in read.call_args_list)
+    assert scores < 0.5 * len(table) * len(queries)
+
+
+def test_lists_change_no_row(listed):
+    index, table, queries = listed
+    plain = Index.build(table, np.asarray, WIDTHS[0])
+    assert np.array_equal(index[:], plain[:])
+    for count in (100, 5000, 19_000):
+        first = index.first(count)
+        assert np.array_equal(first[np.arange(count)], plain[:count])
+        assert first.search(queries, 10).rows.max() < count
+    assert index.search(table[-1:], 1).rows.item() == len(table) - 1
+    deep = index.search(queries[:2], 3000).rows  # more than the rows that are always read
+    assert np.array_equal(deep[:, :5], plain.exact_search(queries[:2], 5).rows)
+
+
+def test_answers_on_the_grid_do_not_depend_on_the_batch(listed):
+    index, _, queries = listed
+    together, alone = index.search(queries, 10), [index.search(q[None], 10) for q in queries]
+    assert np.array_equal(together.scores, [found.scores[0] for found in alone])
+    assert np.array_equal(together.rows, [found.rows[0] for found in alone])
+
+
+def test_rough_neighbours_are_mostly_the_nearest():
+    x, z = clustered(20_000, 0.98, 0), clustered(12_000, 0.98, 1)
+    found = Clusters.of(x).search_nearby(z, lambda i, j: search.top_k(x[i], z[j], 1))
+    assert np.mean(found.rows[::20, 0] == (x[::20] @ z.T).argmax(axis=1)) > 0.9
 
 
 def test_working_thread_map_nests_and_restores_blas(two_threads):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
+from spacy_vecmap.inputs.collector import collector_paused
 from spacy_vecmap.inputs.dictionary import Pair, WordPairs, read_pairs
 from spacy_vecmap.inputs.lexicon import Key, Lexicon
 from spacy_vecmap.inputs.skipped import Tally
@@ -26,6 +27,7 @@ class Matches:
         return len(self.entries)
 
 
+@collector_paused()
 def match(word_pairs: WordPairs, source: Space, target: Space, encoding: str | None) -> Matches:
     pairs, skipped = read_pairs(word_pairs, encoding, (source.lexicon, target.lexicon))
     refuse_swapped(pairs, source.lexicon, target.lexicon)

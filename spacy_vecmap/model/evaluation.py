@@ -127,12 +127,12 @@ def is_word(text: str) -> bool:
 
 def label(rows: np.ndarray, keys: Sequence[Key], answers: Sequence[set[str]]) -> np.ndarray:
     """(n, k): which of these rows of `keys` are among each word's folded answers."""
-    folded = {row: fold(keys[row]) for row in np.unique(rows).tolist() if row >= 0}
-    labels = [
-        [folded.get(row) in right for row in line]
-        for line, right in zip(rows.tolist(), answers, strict=True)
-    ]
-    return np.array(labels, bool).reshape(rows.shape)
+    numbers = {answer: n for n, answer in enumerate(set().union(*answers), 1)}
+    distinct, places = np.unique(rows, return_inverse=True)
+    found = [0 if row < 0 else numbers.get(fold(keys[row]), 0) for row in distinct.tolist()]
+    right = [i << 32 | numbers[answer] for i, own in enumerate(answers) for answer in own]
+    words = np.arange(len(rows))[:, None]
+    return np.isin(words << 32 | np.array(found, int)[places.reshape(rows.shape)], right)
 
 
 def calibration_error(scores: np.ndarray, right: np.ndarray) -> float:

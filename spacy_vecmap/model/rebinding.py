@@ -9,6 +9,7 @@ import numpy as np
 from spacy_vecmap.inputs.fingerprint import PROBES, Fingerprint
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.space import Selection, Space, Word
+from spacy_vecmap.model.indexing import build_retriever
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.retrieval import REFERENCE, Retriever
 from spacy_vecmap.model.settings import Settings
@@ -48,7 +49,7 @@ def with_target(translator: Translator, target: Space) -> Translator:
     retrieval = translator.report.retrieval
     return replace(
         translator,
-        retriever=Retriever.for_retrieval(retrieval, old.linear, source, selection, old.prior),
+        retriever=build_retriever(retrieval, old.linear, source, selection, old.prior),
         vocab=vocab,
         reranker=reranker and replace(reranker, reference=Spellings.of(source.keys).latin),
         dictionary=entries.among(answers, vocab.rows_of(answers, target)),
@@ -70,7 +71,7 @@ def from_matrix(w: np.ndarray, source: Space, target: Space, settings: Settings)
     linear = LinearMap(Projection.plain(w), Projection.plain(np.eye(target.width)))
     frequent = Selection(source, REFERENCE)
     selection = select_candidates(target, settings.max_candidates)
-    retriever = Retriever.for_retrieval(retrieval, linear, frequent, selection, 0)
+    retriever = build_retriever(retrieval, linear, frequent, selection, 0)
     names = source.origin.name, target.origin.name
     return Translator(
         id=identify(w, retriever, retrieval),

@@ -3,7 +3,9 @@
 import html
 import json
 import textwrap
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from spacy_vecmap.inputs.skipped import CHANGES, Skipped
 from spacy_vecmap.model.evaluation import Evaluation
@@ -104,3 +106,16 @@ class FitReport:
             for label, text in self._lines()
         )
         return f"<table>{''.join(rows)}</table>"
+
+
+class PendingReport(FitReport):
+    """Stands in for the report of an unfinished fit, and turns into it when it is first read."""
+
+    def __init__(self, finish: Callable[[], FitReport]) -> None:
+        object.__setattr__(self, "finish", finish)
+
+    def __getattribute__(self, name: str) -> Any:
+        finished = object.__getattribute__(self, "finish")()
+        object.__setattr__(self, "__dict__", vars(finished))
+        object.__setattr__(self, "__class__", FitReport)
+        return getattr(self, name)

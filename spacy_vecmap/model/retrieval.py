@@ -5,16 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spacy_vecmap.inputs.space import Selection, Word
+from spacy_vecmap.inputs.space import Word
 from spacy_vecmap.model.vocabulary import NO_ROW, Spellings, TargetVocab
-from spacy_vecmap.numerics.index import BLOCK, WIDTHS, Index, on_grid
+from spacy_vecmap.numerics.index import Index, on_grid
 from spacy_vecmap.numerics.linear import LinearMap
 from spacy_vecmap.numerics.search import CSLS_NEIGHBOURS, Neighbours, csls
-from spacy_vecmap.numerics.threads import thread_map
 
 REFERENCE = 10_000  # frequent source words that compete for the candidates
-SHORTCUT_FROM = 30_000  # candidates; fewer are searched whole at little cost
-NEGLIGIBLE = 0.0002  # of the variance: the weakest dimensions of a large table are not stored
 SHORTLIST = 32  # candidates for the ranker; longer lists seldom add the answer
 SAME_SPELLING = 2  # further places on a shortlist, for the word's own spelling in either case
 RIVALS = 3  # source words nearest to a candidate: enough for its hubness and its best competitor
@@ -48,50 +45,18 @@ class Retriever:
     prior: float = 0.0
     """The cosine that the search takes off for each factor e in a candidate's rarity."""
 
-    @classmethod
-    def build(
-        cls, linear: LinearMap, source: Selection, target: Selection, approximate: bool
-    ) -> "Retriever":
-        """A retriever by plain cosine. An approximate one is turned to its principal axes."""
-        frequent, width = source[:REFERENCE], None
-        if approximate:
-            linear = on_principal_axes(linear, source, target)
-            width = WIDTHS[0] if len(target) >= SHORTCUT_FROM else linear.target.matrix.shape[1]
-        index = Index.build(target, linear.target, width)
-        reference = Index.build(frequent, linear.source, width and min(width, WIDTHS[0]))
-        return cls(linear, index, reference, approximate)
-
-    @classmethod
-    def for_retrieval(
-        cls, retrieval: str, linear: LinearMap, source: Selection, target: Selection, prior: float
-    ) -> "Retriever":
-        retriever = cls.build(linear, source, target, retrieval == "reranked")
-        if retrieval != "reranked":
-            return retriever._biased(CSLS_NEIGHBOURS, 0) if retrieval == "csls" else retriever
-        retriever, space = retriever._biased(RIVALS, prior), source.space
-        # Probe the whole table, as rare words are the hardest for the shortcut.
-        ranks = np.unique(np.linspace(0, 1, 300) ** 2 * (len(space) - 1)).astype(int)
-        probes = retriever.project(space.vectors(ranks) if len(space) else source[:300])
-        return replace(retriever, index=retriever.index.widened_for(probes, SHORTLIST))
-
-    def _biased(self, depth: int, prior: float) -> "Retriever":
-        """Find every candidate's rivals, and bias the search against hubs and rare words."""
-        blocks = [slice(start, start + BLOCK) for start in range(0, len(self.index), BLOCK)]
-        found = Neighbours.joined(thread_map(lambda rows: self._nearest(rows, depth), blocks))
-        bias = csls(0, found.hubness) - prior * np.log(np.arange(len(self.index)) / 100 + 1)
-        index = self.index.with_bias(on_grid(bias) if self.approximate else bias)
-        rivals = Neighbours(found.rows.astype(np.int16), found.scores)
-        return replace(self, index=index, rivals=rivals, prior=prior)
-
     def project(self, vectors: np.ndarray) -> np.ndarray:
         """Raw source vectors as queries. Double precision hides how the batch was summed."""
         queries = self.linear.source(vectors.astype(np.float64))
         return on_grid(queries) if self.approximate else queries.astype(np.float32)
 
-    def cut(self, count: int) -> "Retriever":
+    def first(self, count: int) -> "Retriever":
         """Among the first candidates only."""
-        index = replace(self.index, head=self.index.head[:count], tail=self.index.tail[:count])
-        return replace(self, index=index)
+        return replace(self, index=self.index.first(count))
+
+    def rough(self) -> "Retriever":
+        """A quicker one that loses a few neighbours, for training."""
+        return replace(self, index=self.index.rough())
 
     def search(self, retrieval: str, queries: np.ndarray, k: int) -> Neighbours:
         """The k best candidates by one of the three retrievals that look at vectors alone."""
@@ -130,10 +95,7 @@ class Retriever:
         indexed = vocab.aliases.vector_rows(rows)
         valid = (rows != NO_ROW) & (indexed < len(self.index))
         rows, indexed = rows * valid, indexed * valid
-        if self.rivals:
-            rivals = Neighbours(self.rivals.rows[indexed], self.rivals.scores[indexed])
-        else:
-            rivals = self._rivals(indexed, RIVALS)
+        rivals = self.rivals[indexed] if self.rivals else self._rivals(indexed, RIVALS)
         return Shortlist(
             words, spellings, queries, rows, indexed, valid, rivals, self.index, indexed
         )
@@ -141,14 +103,5 @@ class Retriever:
     def _rivals(self, rows: np.ndarray, depth: int) -> Neighbours:
         """(*rows.shape, depth): the reference words nearest to each of these candidates."""
         distinct, inverse = np.unique(rows, return_inverse=True)
-        found, inverse = self._nearest(distinct, depth), inverse.reshape(rows.shape)
-        return Neighbours(found.rows[inverse], found.scores[inverse])
-
-    def _nearest(self, rows: slice | np.ndarray, depth: int) -> Neighbours:
-        return self.reference.search(self.index.vectors(rows), depth, 2 * depth)
-
-
-def on_principal_axes(linear: LinearMap, source: Selection, target: Selection) -> LinearMap:
-    count = min(len(target.space), SHORTCUT_FROM)
-    sample = target.space.vectors(slice(0, count, count // BLOCK + 1))
-    return linear.principal(source[:BLOCK], sample, NEGLIGIBLE * (len(target) >= SHORTCUT_FROM))
+        found = self.reference.search(self.index.vectors(distinct), depth, 2 * depth)
+        return found[inverse.reshape(rows.shape)]

@@ -84,7 +84,7 @@ def refine(
     a, b = _optimiser(start.source.matrix), _optimiser(start.target.matrix)
     for step in range(plan.steps):
         rows, n = _sample(source, target, pairs, plan, rng)
-        x, z = source.centred[rows[:, 0]], target.centred[rows[:, 1]]
+        x, z = source.centred(rows[:, 0]), target.centred(rows[:, 1])
         _drop_out(x[:n], plan, rng)
         _drop_out(z[:n], plan, rng)
         _, da, db = two_sided_loss(x, z, a.weights, b.weights, rows, n, plan.temperature)
@@ -102,7 +102,7 @@ def refine_one_sided(
     plan, w = ONE_SIDED, _optimiser(start)
     for step in range(plan.steps):
         rows, n = _sample(source, target, pairs, plan, rng)
-        x, z = source.unit[rows[:n, 0]], target.unit[rows[:, 1]]
+        x, z = source.unit(rows[:n, 0]), target.unit(rows[:, 1])
         _drop_out(x, plan, rng)
         _, gradient = one_sided_loss(x, z, w.weights, rows[:, 1], plan.temperature)
         w.step(gradient, plan.rate * (1 - step / plan.steps))

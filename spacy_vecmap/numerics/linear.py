@@ -11,8 +11,15 @@ DOMINANT_OFFSET = 0.9  # the mean of unit word vectors is shorter than this
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Scale the last axis to length one. Zeros stay zeros."""
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
-    return vectors / np.maximum(lengths, np.finfo(np.float32).tiny)[..., None]
+    return vectors / _lengths(vectors)[..., None]
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.maximum(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)), np.float32(1e-30))
+
+
+def _mean_direction(vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("i,ij->j", 1 / _lengths(vectors), vectors) / len(vectors)
 
 
 def whitening(vectors: np.ndarray, power: float, ridge: float) -> np.ndarray:
@@ -73,26 +80,39 @@ class Cloud:
 
     def __init__(self, raw: np.ndarray) -> None:
         self.raw, self.width = raw, raw.shape[1]
-        self._zero = np.zeros(self.width, np.float32)
-        frequent = raw[:MEAN_OVER]
-        shifted = np.linalg.norm(unit(frequent).mean(axis=0)) > DOMINANT_OFFSET and len(raw) > 2
-        self.offset = frequent.mean(axis=0, dtype=float).astype("f") if shifted else self._zero
-        self.mean = unit(frequent - self.offset).mean(axis=0) if len(raw) > 2 else self._zero
 
     def __len__(self) -> int:
         return len(self.raw)
 
-    @cached_property
-    def unit(self) -> np.ndarray:
-        return unit(self.raw)
+    @property
+    def offset(self) -> np.ndarray:
+        """What all vectors share, if that would drown their differences. Mostly zero."""
+        return self._centre[0]
+
+    @property
+    def mean(self) -> np.ndarray:
+        """Of the unit vectors, less the offset."""
+        return self._centre[1]
 
     @cached_property
-    def centred(self) -> np.ndarray:
-        return self.centre(self.raw)
+    def _centre(self) -> tuple[np.ndarray, np.ndarray]:
+        frequent, zero = self.raw[:MEAN_OVER], np.zeros(self.width, np.float32)
+        if len(frequent) <= 2:
+            return zero, zero
+        if np.linalg.norm(mean := _mean_direction(frequent)) <= DOMINANT_OFFSET:
+            return zero, mean
+        offset = frequent.mean(axis=0, dtype=float).astype(np.float32)
+        return offset, _mean_direction(frequent - offset)
+
+    def unit(self, rows: slice | np.ndarray) -> np.ndarray:
+        return unit(self.raw[rows])
+
+    def centred(self, rows: slice | np.ndarray) -> np.ndarray:
+        return self.centre(self.raw[rows])
 
     def centre(self, vectors: np.ndarray) -> np.ndarray:
         """Unit length, zero mean, unit length again (Artetxe et al. 2018)."""
-        return unit(unit(vectors - self.offset) - self.mean)
+        return unit(unit(vectors - self.offset if self.offset.any() else vectors) - self.mean)
 
     def from_unit(self, matrix: np.ndarray | None = None) -> Projection:
         return Projection.plain(np.eye(self.width) if matrix is None else matrix)

@@ -1,5 +1,6 @@
 """The one top-k search: exact, blocked, and in memory that the table's size does not change."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,7 +9,7 @@ import numpy as np
 from spacy_vecmap.numerics.threads import thread_map
 
 CSLS_NEIGHBOURS = 10  # as in the paper
-QUERIES_PER_BLOCK = 512  # enough for BLAS to run at full speed
+QUERIES_PER_BLOCK = 1024  # enough for BLAS to run at full speed, on a part of them too
 SCORES_PER_TILE = 1 << 19  # 2 MB, which stays in the processor's cache
 MAX_ROWS_PER_TILE = 1 << 18  # bounds the copy that a table may make of a tile
 
@@ -29,6 +30,9 @@ class Neighbours:
     def joined(cls, parts: list["Neighbours"]) -> "Neighbours":
         return cls(np.vstack([p.rows for p in parts]), np.vstack([p.scores for p in parts]))
 
+    def __getitem__(self, queries: np.ndarray) -> "Neighbours":
+        return Neighbours(self.rows.take(queries, axis=0), self.scores.take(queries, axis=0))
+
     @property
     def hubness(self) -> np.ndarray:
         """Each query's mean score with its neighbours."""
@@ -42,33 +46,57 @@ class Neighbours:
 
 def top_k(queries: np.ndarray, table: Rows, k: int) -> Neighbours:
     """The k rows of the table with the largest product with each of the queries (n, width)."""
-    k = min(k, len(table))
+    return by_blocks(lambda block: Scan(block, table, k, len(table)).best(), queries)
+
+
+def by_blocks(search: Callable[[np.ndarray], Neighbours], queries: np.ndarray) -> Neighbours:
     blocks = np.array_split(queries, -(-len(queries) // QUERIES_PER_BLOCK))
-    return Neighbours.joined(thread_map(lambda block: _top_k_of_block(block, table, k), blocks))
+    return Neighbours.joined(thread_map(search, blocks))
 
 
-def _top_k_of_block(queries: np.ndarray, table: Rows, k: int) -> Neighbours:
-    """Keep only the scores above a floor that k rows are known to reach, and raise it as we go.
+class Scan:
+    """The k best of the rows that have been read, starting with those before `stop`.
 
-    Few scores pass, so nearly all the work is one product and one comparison.
+    Only scores above a floor that k rows are known to reach are kept, and it rises as we go. Few
+    pass, so nearly all the work is one product and one comparison.
     """
-    n = len(queries)
-    step = max(min(SCORES_PER_TILE // n, MAX_ROWS_PER_TILE), k)
-    buffer = np.empty((min(step, len(table)), n), np.float32)
-    cells: list[np.ndarray] = []  # row · n + query
-    values: list[np.ndarray] = []
-    for start in range(0, len(table), step):
-        tile = table[start : start + step]
-        scores = np.matmul(tile, queries.T, out=buffer[: len(tile)])
-        if start == 0:
-            floor = _first_floor(scores, k)
-        passed = np.flatnonzero(scores > floor)
-        cells.append(passed + start * n)
-        values.append(scores.ravel()[passed])
-        if sum(map(len, cells)) > 3 * k * n or start + step >= len(table):
-            kept, kept_values = _keep_best(np.concatenate(cells), np.concatenate(values), n, k)
-            cells, values, floor = [kept.ravel()], [kept_values.ravel()], kept_values[:, -1].copy()
-    return Neighbours(kept // n, kept_values)
+
+    def __init__(self, queries: np.ndarray, table: Rows, k: int, stop: int) -> None:
+        self.queries, self.table, self.k = queries, table, min(k, stop)
+        self._found: list[tuple[np.ndarray, ...]] = []  # queries, rows and scores
+        self._count = 0
+        self._buffer = np.empty(max(SCORES_PER_TILE, k * len(queries)), np.float32)
+        self.read(0, stop, np.arange(len(queries)))
+
+    def read(self, start: int, stop: int, asking: np.ndarray) -> None:
+        """Score a later run of rows, for the queries at these places."""
+        queries, n = self.queries[asking].T, len(asking)
+        step = max(min(SCORES_PER_TILE // n, MAX_ROWS_PER_TILE), self.k)
+        for first in range(start, stop, step):
+            tile = self.table[first : min(first + step, stop)]
+            scores = np.matmul(tile, queries, out=self._buffer[: len(tile) * n].reshape(-1, n))
+            if first == 0:
+                self._floor = _first_floor(scores, self.k)
+            passed = (scores > self._floor[asking]).ravel().nonzero()[0]
+            rows = passed // n
+            self._found.append((asking[passed - rows * n], rows + first, self._buffer[passed]))
+            self._count += len(passed)
+            if self._count > 3 * self.k * len(self.queries):
+                self.best()
+
+    def best(self) -> Neighbours:
+        """By one sort of integers that pack query, score and position. The rest is forgotten."""
+        queries, rows, scores = map(np.concatenate, zip(*self._found, strict=True))
+        bits = (scores + np.float32(0)).view(np.int32)
+        descending = (bits ^ (~bits >> 31 & 0x7FFFFFFF)).view(np.uint32)
+        shift = len(scores).bit_length()
+        packed = np.sort((queries << 32 | descending) << shift | np.arange(len(scores)))
+        starts = np.searchsorted(packed, np.arange(len(self.queries)) << 32 + shift)
+        kept = packed[starts[:, None] + np.arange(self.k)] & (1 << shift) - 1
+        best = Neighbours(rows[kept], scores[kept])
+        self._found = [(queries[kept].ravel(), best.rows.ravel(), best.scores.ravel())]
+        self._count, self._floor = kept.size, best.scores[:, -1].copy()
+        return best
 
 
 def _first_floor(scores: np.ndarray, k: int) -> np.ndarray:
@@ -77,19 +105,6 @@ def _first_floor(scores: np.ndarray, k: int) -> np.ndarray:
     whole = scores[: len(scores) // groups * groups]
     maxima = np.ascontiguousarray(whole.reshape(-1, groups, scores.shape[1]).max(axis=0).T)
     return np.nextafter(np.partition(maxima, -k, axis=1)[:, -k], np.float32(-np.inf))
-
-
-def _keep_best(
-    cells: np.ndarray, values: np.ndarray, n: int, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's k best cells, by one sort of integers that pack query, score and position."""
-    bits = (values + np.float32(0)).view(np.int32).astype(np.int64)
-    descending = np.where(bits < 0, bits + (1 << 32), (1 << 31) - 1 - bits)
-    query, shift = cells % n, len(cells).bit_length()
-    packed = np.sort((query << 32 | descending) << shift | np.arange(len(cells)))
-    counts = np.bincount(query, minlength=n)
-    best = packed[(np.cumsum(counts) - counts)[:, None] + np.arange(k)] & (1 << shift) - 1
-    return cells[best], values[best]
 
 
 def csls(cosines: np.ndarray | float, hubness: np.ndarray) -> np.ndarray:

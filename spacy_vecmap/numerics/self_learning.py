@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from spacy_vecmap.numerics.clusters import Clusters
 from spacy_vecmap.numerics.linear import Cloud, LinearMap
-from spacy_vecmap.numerics.search import CSLS_NEIGHBOURS, csls, top_k
+from spacy_vecmap.numerics.search import CSLS_NEIGHBOURS, Neighbours, csls, top_k
 from spacy_vecmap.numerics.solvers import Solver
 
 FIRST_POOL = 4000  # frequent words have the best vectors, and rounds over them are cheap
@@ -11,16 +12,23 @@ LATER_POOLS = (8000, 8000, 14_000)  # a better map can pair rarer words
 FULL_SIZE = 20_000  # words; a smaller table has pools in proportion
 MAX_FIRST_ROUNDS = 12  # a run that has not settled by then will not
 WEAK_SHARE = 0.1  # of the variance: the weakest dimensions are left out of a round
+ROUGH_FROM = 5000  # words; fewer are searched whole at little cost
 SETTLED = 0.85  # the share of pairs that a round must keep
 
 
 def mutual_neighbours(x: np.ndarray, z: np.ndarray) -> np.ndarray:
     """(n, 2) rows of x and z that are each other's nearest by CSLS."""
-    forward, backward = top_k(x, z, CSLS_NEIGHBOURS), top_k(z, x, CSLS_NEIGHBOURS)
+    forward, backward = _neighbours(x, z), _neighbours(z, x)
     to_z = forward.best(csls(forward.scores, backward.hubness[forward.rows]), 1)
     to_x = backward.best(csls(backward.scores, forward.hubness[backward.rows]), 1)
     mutual = np.flatnonzero(to_x.rows[to_z.rows[:, 0], 0] == np.arange(len(x)))
     return np.column_stack([mutual, to_z.rows[mutual, 0]])
+
+
+def _neighbours(x: np.ndarray, z: np.ndarray) -> Neighbours:
+    if len(z) < ROUGH_FROM:
+        return top_k(x, z, CSLS_NEIGHBOURS)
+    return Clusters.of(x).search_nearby(z, lambda i, j: top_k(x[i], z[j], CSLS_NEIGHBOURS))
 
 
 def induce(linear: LinearMap, source: Cloud, target: Cloud, pool: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from spacy_vecmap.numerics.adam import Adam
-from spacy_vecmap.numerics.linear import Cloud, LinearMap, unit
+from spacy_vecmap.numerics.linear import Cloud, LinearMap
 
 Solver = Callable[[Cloud, Cloud, np.ndarray], LinearMap]
 
@@ -17,13 +17,15 @@ SGD_BATCH, SGD_RATE = 100, 0.001  # Adam's usual settings
 
 def least_squares(source: Cloud, target: Cloud, pairs: np.ndarray) -> LinearMap:
     """The W that minimises Σ‖xW − z‖² over unit vectors (Mikolov et al. 2013), as in gensim."""
-    x, z = unit(source.raw[pairs[:, 0]]), unit(target.raw[pairs[:, 1]])
-    return LinearMap(source.from_unit(np.linalg.lstsq(x, z, rcond=1e-6)[0]), target.from_unit())
+    x, z = source.unit(pairs[:, 0]), target.unit(pairs[:, 1])
+    x, basis = _in_span(x.astype(float))
+    w = basis @ np.linalg.pinv(x.T @ x, 1e-12, hermitian=True) @ (x.T @ z)
+    return LinearMap(source.from_unit(w), target.from_unit())
 
 
 def sgd(source: Cloud, target: Cloud, pairs: np.ndarray, rng: np.random.Generator) -> LinearMap:
     """The loss of `least_squares`, minimised by mini-batch Adam. The rate halves on a plateau."""
-    x, z = source.unit[pairs[:, 0]], target.unit[pairs[:, 1]]
+    x, z = source.unit(pairs[:, 0]), target.unit(pairs[:, 1])
     w = rng.normal(0, 0.01, (source.width, target.width)).astype(np.float32)
     adam, rate, best = Adam(w), SGD_RATE, np.inf
     for _ in range(200):
@@ -46,7 +48,7 @@ def rotation(x: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 
 def procrustes(source: Cloud, target: Cloud, pairs: np.ndarray) -> LinearMap:
-    w = rotation(unit(source.raw[pairs[:, 0]]), unit(target.raw[pairs[:, 1]]))
+    w = rotation(source.unit(pairs[:, 0]), target.unit(pairs[:, 1]))
     return LinearMap(source.from_unit(w), target.from_unit())
 
 
@@ -64,7 +66,7 @@ def whitened(
     `ridge` is added to each side's scatter, which keeps few pairs from being fitted exactly.
     `reweight` is the power of the singular values, and `dewhiten` that of the scatter's root.
     """
-    x, z = source.centred[pairs[:, 0]], target.centred[pairs[:, 1]]
+    x, z = source.centred(pairs[:, 0]), target.centred(pairs[:, 1])
     (x, basis_x), (z, basis_z) = _in_span(x), _in_span(z)
     power_x, power_z = _scatter_powers(x, ridge), _scatter_powers(z, ridge)
     u, s, vt = np.linalg.svd(power_x(-0.5) @ (x.T @ z) @ power_z(-0.5), full_matrices=False)

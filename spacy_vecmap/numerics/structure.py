@@ -28,7 +28,7 @@ def seeds_from_structure(
     """
     earlier: list[set[tuple[int, int]]] = []
     for words, components, rounds in ATTEMPTS:
-        x, z = source.centred[:words], target.centred[:words]
+        x, z = source.centred(slice(words)), target.centred(slice(words))
         components = min(components, *x.shape, *z.shape)
         for pairs in thread_map(partial(_attempt, x, z, components, rounds), rng.spawn(2)):
             found = set(map(tuple, pairs.tolist()))

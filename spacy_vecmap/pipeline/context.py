@@ -87,7 +87,7 @@ def in_context(passage: Passage, name: str, network: NamedNetwork) -> np.ndarray
 class ContextDescriber:
     def __init__(self, passage: Passage) -> None:
         readings, tokens, translator = passage.readings, passage.tokens, passage.translator
-        self.slots, self.head = tokens.slots, translator.retriever.index.head
+        self.slots, self.index = tokens.slots, translator.retriever.index
         self.morphology, self.aliases = (
             translator.morphology or NO_MORPHOLOGY,
             translator.vocab.aliases,
@@ -137,7 +137,8 @@ class ContextDescriber:
             return (values - (values * shares).sum(axis=-1, keepdims=True)) * (rows != NO_ROW)
 
         contexts = self._sums(block) if name == "cbow" else self._each(block)
-        vectors = self.head[self.aliases.vector_rows(rows), 1 : self.topics.shape[1] + 1]
+        places = self.index.places(self.aliases.vector_rows(rows))
+        vectors = self.index.head[places, 1 : self.topics.shape[1] + 1]
         fits = relative(np.moveaxis(vectors @ contexts.transpose(0, 2, 1), 2, 0).copy())
         tags = self.morphology.tags_of(rows)
         around = {

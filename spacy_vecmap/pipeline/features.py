@@ -67,7 +67,7 @@ class Describer:
             "alias": indexed != rows,
             "cosine": cosine,
             "behind_best": (cosine - pool.each(np.maximum, cosine)) * has_row,
-            "bias": index.head[indexed, 0] * has_row,
+            "bias": index.head[index.places(indexed), 0] * has_row,
             "rarity": rarity,
             "rarity_gap": np.abs(gap),
             "much_rarer": np.maximum(gap - 2, 0),

@@ -54,16 +54,12 @@ class Reader:
         frequent = retriever.reference.vectors(slice(None))[:, : self.width]
         self._mean = frequent.mean(axis=0)
         # Weak dimensions tell a topic as well as strong ones do, so the two count more alike.
-        spread = retriever.index.head[:10_000, 1 : self.width + 1].std(axis=0)
+        candidates = retriever.index.among(slice(10_000)).head[:, 1 : self.width + 1]
+        spread = candidates.std(axis=0)
         self._scale = (spread.mean() / (spread + 0.1 * spread.mean() + 1e-9)) ** 0.5
         # However wide the space, a candidate fits an unrelated topic by about as much.
         topics = unit((frequent - self._mean) * self._scale) * self._scale
-        self._gain = 0.1 / (
-            (topics[::20] @ retriever.index.head[:10_000:20, 1 : self.width + 1].T)
-            .std(axis=1)
-            .mean()
-            + 1e-3
-        )
+        self._gain = 0.1 / ((topics[::20] @ candidates[::20].T).std(axis=1).mean() + 1e-3)
         self.dtype = np.dtype(
             [
                 ("rows", np.int32, depth),  # of the candidates, or NO_ROW

@@ -47,7 +47,14 @@ def _from_1(state: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-MIGRATIONS = [_from_1]
+def _from_2(state: dict[str, Any]) -> dict[str, Any]:
+    """An index had no lists. A component may have been saved with no map."""
+    for name in ("index", "reference") if "translator" in state else ():
+        state["translator"]["retriever"][name]["lists"] = None
+    return state
+
+
+MIGRATIONS = [_from_1, _from_2]
 VERSION = len(MIGRATIONS) + 1
 
 

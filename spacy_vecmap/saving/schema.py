@@ -25,7 +25,7 @@ from spacy_vecmap.model.retrieval import Retriever
 from spacy_vecmap.model.settings import Settings
 from spacy_vecmap.model.translator import StoredAnswers, Translator
 from spacy_vecmap.model.vocabulary import Dictionary, Spellings, TargetVocab
-from spacy_vecmap.numerics.index import Index
+from spacy_vecmap.numerics.index import Index, Lists
 from spacy_vecmap.numerics.linear import LinearMap, Projection
 from spacy_vecmap.numerics.network import Network
 from spacy_vecmap.numerics.search import Neighbours
@@ -81,7 +81,9 @@ def network(features: Sequence[str]) -> Part:
 
 NEIGHBOURS = record(Neighbours, "rows scores")
 PROJECTION = record(Projection, "offset mean matrix")
-INDEX = record(Index, "head tail tail_step")
+INDEX = record(
+    Index, "head tail tail_step", lists=record(Lists, "order starts centres slack rough_slack")
+)
 EVALUATION = record(
     Evaluation,
     "words coverage mrr calibration_error seen_in_training unit",

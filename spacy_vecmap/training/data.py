@@ -18,6 +18,7 @@ POOL = 30_000  # frequent words that serve as negatives and for self-learning
 POOL_NUMBERS = 24_000_000  # fewer words of a wide table, since a fit holds several copies
 FOLDS = 4  # each costs a map and a search, and its map lacks this share of the pairs
 FOLD_WORDS = 1500  # more would slow the fit and teach the ranker little
+TESTABLE = 12  # words; fewer cannot tell one map or ranker from another
 MIN_OWN_PAIRS = 20  # with fewer, even pairs of borrowed vectors are welcome
 
 
@@ -48,9 +49,11 @@ class Fold:
 class TrainingData:
     """Pairs are (n, 2) arrays of rows in the two clouds. The `variants` are the target's."""
 
-    def __init__(self, source: Space, variants: Variants, pairs: list[tuple[Word, Word]]) -> None:
+    def __init__(
+        self, source: Space, variants: Variants, pairs: list[tuple[Word, Word]], pool: int = POOL
+    ) -> None:
         self.variants, target = variants, variants.space
-        pool = min(POOL, POOL_NUMBERS // max(source.width, target.width))
+        pool = min(pool, POOL_NUMBERS // max(source.width, target.width))
         self.source_words = Selection(source, pool, [left for left, _ in pairs])
         self.target_words = Selection(target, pool, [right for _, right in pairs])
         self.source, self.target = Cloud(self.source_words[:]), Cloud(self.target_words[:])

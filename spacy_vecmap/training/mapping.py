@@ -10,11 +10,11 @@ from spacy_vecmap.model.evaluation import reciprocal_ranks
 from spacy_vecmap.model.reranker import Ranker
 from spacy_vecmap.numerics import contrastive, solvers
 from spacy_vecmap.numerics.linear import LinearMap
-from spacy_vecmap.numerics.search import top_k_by_csls
+from spacy_vecmap.numerics.search import top_k, top_k_by_csls
 from spacy_vecmap.numerics.self_learning import united
 from spacy_vecmap.numerics.solvers import Solver
 from spacy_vecmap.numerics.threads import thread_map
-from spacy_vecmap.training.data import Fold, TrainingData, gain
+from spacy_vecmap.training.data import TESTABLE, Fold, TrainingData, gain
 
 WHITENINGS: list[tuple[str, Solver]] = [
     ("whitened", partial(solvers.whitened, ridge=2.0, dewhiten=0.2)),  # two languages
@@ -31,6 +31,8 @@ CLOSED_FORMS: dict[str, list[tuple[str, Solver]]] = {
 CLOSED_FORMS["auto"] = WHITENINGS + CLOSED_FORMS["least_squares"] + CLOSED_FORMS["procrustes"]
 
 TRIAL_CANDIDATES, TRIAL_REFERENCE, TRIAL_WORDS = 6000, 2500, 700  # enough to compare two maps
+FIRST_TRIAL_WORDS = 200  # enough to tell a map that is clearly worse
+SOUND = 0.5  # a mean reciprocal rank in a trial, far above those of maps that get a warning
 NEARLY_PERFECT = 0.995  # a mean reciprocal rank that leaves nothing to try for
 SHARPNESS = 1.5
 """The power of the singular values that leaves the shared space with few strong dimensions. The
@@ -90,21 +92,39 @@ def ranks_of(
 def best_closed_form(data: TrainingData, method: str, folds: list[Fold]) -> tuple[MapConfig, float]:
     """The method's best closed form, and its mean reciprocal rank.
 
-    The first is usually the best, so another must beat it by a standard error.
+    The first is usually the best, so another must beat it by a standard error. One that has fallen
+    behind by as much is tried no further.
     """
     configs = [MapConfig(name, solver, data.pairs) for name, solver in CLOSED_FORMS[method]]
-    tried = folds[::-1][: -(-TRIAL_WORDS // len(folds[0].words))] if folds else []
-    tried = [fold.sample(TRIAL_WORDS) for fold in tried]
+    ranks = {i: np.zeros(0) for i in range(len(configs))}
 
-    def ranks(config: MapConfig) -> np.ndarray:
-        return np.array([r for f in tried for r in trial(data, config.solve(data, 0, f), f)])
+    def extend(fold: Fold, i: int) -> None:
+        ranks[i] = np.append(ranks[i], trial(data, configs[i].solve(data, 0, fold), fold))
 
-    first = ranks(configs[0])
-    if not len(first) or first.mean() >= NEARLY_PERFECT:
-        return configs[0], float(first.sum() / max(len(first), 1))
-    found = [first, *thread_map(ranks, configs[1:])]
-    best = int(np.argmax([own.mean() * (own is first or gain(first, own) > 1) for own in found]))
-    return configs[best], float(found[best].mean())
+    for fold in reversed(folds):
+        fold = fold.sample(TRIAL_WORDS - len(ranks[0]) if len(ranks[0]) else FIRST_TRIAL_WORDS)
+        thread_map(partial(extend, fold), list(ranks))
+        if len(ranks[0]) >= FIRST_TRIAL_WORDS // 2:
+            ranks = {i: own for i, own in ranks.items() if gain(ranks[0], own) > -1}
+            if (
+                len(ranks) == 1
+                or len(ranks[0]) > 0.6 * TRIAL_WORDS
+                or ranks[0].mean() >= NEARLY_PERFECT
+            ):
+                break
+    means = {i: own.sum() / max(len(own), 1) for i, own in ranks.items()}
+    best = max((i for i in ranks if not i or gain(ranks[0], ranks[i]) > 1), key=means.__getitem__)
+    return configs[best], float(means[best])
+
+
+def looks_sound(data: TrainingData, config: MapConfig, folds: list[Fold]) -> bool:
+    """A quick look at a few held-out words, among too few candidates to estimate accuracy by."""
+    if not folds:
+        return False
+    fold = folds[0].sample(FIRST_TRIAL_WORDS // 2)
+    linear = config.solve(data, 0, fold)
+    ranks = ranks_of(data, fold, lambda x, z: top_k(linear.source(x), linear.target(z), 10).rows)
+    return len(ranks) >= TESTABLE and ranks.mean() >= SOUND
 
 
 def gain_on(fold: Fold, data: TrainingData, before: MapConfig, after: MapConfig) -> float:

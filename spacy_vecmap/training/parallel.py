@@ -12,7 +12,7 @@ from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.model.settings import Settings
 from spacy_vecmap.model.translator import STORED_WORDS, Translator
 from spacy_vecmap.training.alignment import Alignment, NumberedText
-from spacy_vecmap.training.fit import fit
+from spacy_vecmap.training.fit import Fit
 
 CHECKED = 2000  # sentence pairs, for whether they are translations
 REFUSED_FROM, REPORTED_FROM = 0.6, 0.15  # the share of them that are not
@@ -25,7 +25,7 @@ def fit_parallel(
     entries = [(*pair, 1.0) for pair, _, _ in given.entries] if given else []
     linked = with_own_vectors(numbered.align(entries).sure_pairs(), source, target)
     words = numbered.sources[:STORED_WORDS]
-    translator = fit(source, target, given, settings, linked).with_stored_answers(words)
+    translator = Fit(source, target, given, settings, linked).translator.with_stored_answers(words)
 
     # Rare words are seen too seldom to link themselves, and there the map's scores decide.
     ranked, keys = translator.guesses(list(map(source.find, words)), 1), translator.vocab.keys

@@ -12,7 +12,7 @@ from spacy_vecmap.model.features import ENDING_SLOTS, NAMES, Features
 from spacy_vecmap.model.reranker import SIGNALS, Calibration, Ranker, Reranker
 from spacy_vecmap.numerics.network import Network, listwise_loss, sigmoid
 from spacy_vecmap.numerics.threads import one_thread, thread_map
-from spacy_vecmap.training.data import FOLDS, Fold, gain
+from spacy_vecmap.training.data import FOLDS, TESTABLE, Fold, gain
 from spacy_vecmap.training.shortlists import LabelledShortlists, Shortlister
 
 HIDDEN_UNITS, HIDDEN_FROM = 16, 500  # with fewer words to learn from, a hidden layer overfits
@@ -41,9 +41,10 @@ def fit_reranker(
             prior, Calibration(CAUTIOUS, 1 / 3, 0.1) if has_few_pairs else USUAL, reference
         ), None
     parts = shortlister.out_of_fold(folds, seed)
-    turns = 2 if sum(len(fold.words) for fold in folds) >= HALVES_FROM else len(parts)
+    words = sum(len(fold.words) for fold in folds)
+    turns, teaching = 2 if words >= HALVES_FROM else len(parts), parts * (words >= TESTABLE)
     ranker, *rankers = thread_map(
-        lambda turn: learn(prior, [p for i, p in enumerate(parts) if i % turns != turn], seed),
+        lambda turn: learn(prior, [p for i, p in enumerate(teaching) if i % turns != turn], seed),
         range(-1, turns),
     )
     rankers = [rankers[i % turns] for i in range(len(parts))]
@@ -92,8 +93,9 @@ def learn(
     features = Features.joined([part.features for part in parts])[answerable]
     x = features.values.reshape(-1, len(NAMES))
     mean, scale = x.mean(axis=0), np.isin(NAMES, list(names)) / (x.std(axis=0) + np.float32(0.01))
-    slots, columns = np.unique(features.endings, return_inverse=True)
-    starts = np.arange(0, columns.size + 1, features.endings.shape[2])
+    is_used = np.bincount(features.endings.ravel(), minlength=ENDING_SLOTS) > 0
+    columns = (np.cumsum(is_used, dtype=np.int32) - 1)[features.endings]
+    starts = np.arange(0, columns.size + 1, features.endings.shape[2], dtype=np.int32)
     endings = csr_array((np.ones(columns.size, np.float32), columns.ravel(), starts))
 
     units = HIDDEN_UNITS if names == NAMES and len(answerable) >= HIDDEN_FROM else 0
@@ -101,7 +103,7 @@ def learn(
     start = np.random.default_rng(seed).normal(0, 0.1, sum(loss.sizes))
     network, weights = loss.unpack(minimise(loss, start * np.repeat([0, 1, 1, 1, 0], loss.sizes)))
     by_slot = np.zeros(ENDING_SLOTS, np.float32)
-    by_slot[slots] = weights
+    by_slot[is_used] = weights
     return prior + Ranker(network.on_raw_features(mean, scale), by_slot)
 
 

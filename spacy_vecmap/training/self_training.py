@@ -53,7 +53,7 @@ def pseudo_labels(shortlister: Shortlister, ranker: Ranker, at_least: int = 0) -
     words = list(map(data.source_words.word, range(min(ASKED_WORDS, len(data.source)))))
     reranker = Reranker(ranker, SURENESS, data.reference_spellings)
     # An answer from beyond the ten nearest is never a sure one.
-    rank = partial(reranker.rank, shortlister.retriever, shortlister.vocab, length=10)
+    rank = partial(reranker.rank, shortlister.retriever.rough(), shortlister.vocab, length=10)
     found = in_blocks(rank, words, QUERIES_PER_BLOCK)
     count = max(int(KEPT_SHARE * min(len(words), len(shortlister.selection))), at_least)
     surest = np.argsort(-found.scores[:, 0], kind="stable")[:count]

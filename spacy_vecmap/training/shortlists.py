@@ -13,13 +13,12 @@ import numpy as np
 from spacy_vecmap.inputs.space import Selection
 from spacy_vecmap.model.aliases import Aliases
 from spacy_vecmap.model.features import GEOMETRY, NAMES, Features
+from spacy_vecmap.model.indexing import among_first, build_retriever, on_principal_axes
 from spacy_vecmap.model.retrieval import (
-    REFERENCE,
     SAME_SPELLING,
     SHORTLIST,
     Retriever,
     Shortlist,
-    on_principal_axes,
 )
 from spacy_vecmap.model.vocabulary import TargetVocab
 from spacy_vecmap.numerics.index import Index
@@ -60,7 +59,7 @@ class Shortlister:
         """By default the candidates are the target cloud's frequent rows, so answers are pairs."""
         selection = selection or Selection(data.target_words.space, data.target_words.count)
         prior = FREQUENCY_PRIOR * rank_agreement(config.pairs())
-        retriever = Retriever.for_retrieval(retrieval, linear, data.source_words, selection, prior)
+        retriever = build_retriever(retrieval, linear, data.source_words, selection, prior)
         return cls(
             data, config, selection, TargetVocab.of(selection, data.variants, limit), retriever
         )
@@ -72,7 +71,8 @@ class Shortlister:
             return self.of(self.data, self.config, self.retriever.linear)
         vocab = replace(self.vocab, aliases=Aliases(count, self.vocab.aliases.owners[:0]))
         selection = Selection(self.selection.space, count)
-        return replace(self, selection=selection, vocab=vocab, retriever=self.retriever.cut(count))
+        retriever = among_first(self.retriever, self.data.source_words, count)
+        return replace(self, selection=selection, vocab=vocab, retriever=retriever)
 
     def as_under(self, linear: LinearMap, fold: Fold) -> tuple[Retriever, np.ndarray]:
         """A retriever and queries that find what another map would, with no index of its own.
@@ -81,7 +81,7 @@ class Shortlister:
         """
         carried = linear.target.matrix.T @ self._inverse
         queries = unit(linear.source(self.data.source.raw[fold.rows]) @ carried)
-        return self.retriever.cut(self.selection.count), queries
+        return self.retriever.first(self.selection.count).rough(), queries
 
     @cached_property
     def _inverse(self) -> np.ndarray:
@@ -90,22 +90,20 @@ class Shortlister:
     def _shortlist(self, fold: Fold, linear: LinearMap) -> Shortlist:
         """With every cosine as the other map has it."""
         retriever, queries = self.as_under(linear, fold)
-        found, source = (
-            retriever.shortlist(fold.words, self.vocab, SHORTLIST, queries),
-            self.data.source,
-        )
+        found = retriever.shortlist(fold.words, self.vocab, SHORTLIST, queries)
         linear = on_principal_axes(linear, self.data.source_words, self.selection)
         distinct, firsts, places = np.unique(found.indexed, return_index=True, return_inverse=True)
         places = places.reshape(found.indexed.shape)
         index = Index.build(self.selection.vectors(distinct), linear.target)
         rows = found.rivals.rows.reshape(places.size, -1)[firsts]
-        reference = Index.build(source.raw[:REFERENCE], linear.source)
-        scores = reference.products(index.head[:, 1:], rows)
+        used, own = np.unique(rows, return_inverse=True)
+        reference = Index.build(self.data.source.raw[used], linear.source)
+        scores = reference.products(index.head[:, 1:], own.reshape(rows.shape))
         rivals = Neighbours(rows, scores).best(scores, rows.shape[1])
         return replace(
             found,
-            queries=linear.source(source.raw[fold.rows]),
-            rivals=Neighbours(rivals.rows[places], rivals.scores[places]),
+            queries=linear.source(self.data.source.raw[fold.rows]),
+            rivals=rivals[places],
             index=index,
             places=places,
         )

@@ -1,0 +1,69 @@
+"""Which pairs a fit starts from, and which map it fits on them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from spacy_vecmap.inputs.matching import SHARED_AMONG
+from spacy_vecmap.numerics.structure import seeds_from_structure
+from spacy_vecmap.training.data import TESTABLE, Fold, TrainingData
+from spacy_vecmap.training.mapping import CLOSED_FORMS, MapConfig, best_closed_form, gain_on
+from spacy_vecmap.training.self_training import self_trained
+
+SELF_LEARNING_BELOW = 2500  # pairs; above this it adds time and no accuracy
+
+
+class Choice(NamedTuple):
+    started_from: str
+    config: MapConfig
+    folds: list[Fold]
+    """Empty unless the config has known pairs to test on."""
+    is_believable: bool = True
+
+
+def from_dictionary(
+    data: TrainingData, method: str, seed: int, links: int = 0, are_tested: bool = False
+) -> Choice:
+    """The last pairs may be `links`. Those cover one subject, so self-learning adds to them."""
+    tested = data.all_pairs if are_tested else data.all_pairs[: len(data.all_pairs) - links]
+    folds = data.folds(tested, np.random.default_rng(seed))
+    is_open = len(CLOSED_FORMS[method]) > 1 and len(data.pairs) >= max(
+        TESTABLE, data.source.width / 10
+    )
+    config = best_closed_form(data, method, folds if is_open else [])[0]
+    if not folds:
+        return Choice("dictionary", config, [])
+    if method in ("auto", "contrastive") and len(data.pairs) - links < SELF_LEARNING_BELOW:
+        grown = self_trained(data, config, folds[0].others(data.pairs), folds[1:], seed)
+        config = grown if gain_on(folds[0], data, config, grown) > -2 else config
+    return Choice("dictionary", config, folds)
+
+
+def from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
+    """The pairs are the keys that both sides have, which may mean much, little or nothing."""
+    folds = data.folds(data.pairs, np.random.default_rng(seed))
+    frequent = min(data.source_words.count, data.target_words.count, 2000)
+    mostly_shared = 2 * (data.pairs < 2000).all(axis=1).sum() > frequent
+    if len(data.pairs) < TESTABLE:
+        are_useful = mostly_shared
+    else:
+        chance = 3 / len(data.target)
+        are_useful = best_closed_form(data, "procrustes", folds)[1] >= min(0.5, 0.02 + 2 * chance)
+    if not are_useful:
+        return _from_structure(data, method, seed)
+    # Self-learning pairs only frequent words, so it could not stand in for rare ones.
+    if mostly_shared or np.median(data.pairs.max(axis=1)) >= SHARED_AMONG:
+        return from_dictionary(data, method, seed)._replace(started_from="shared keys")
+    config = replace(best_closed_form(data, method, folds)[0], known=data.pairs[:0])
+    config = self_trained(data, config, data.pairs, [], seed)
+    return Choice("shared keys", config, [])
+
+
+def _from_structure(data: TrainingData, method: str, seed: int) -> Choice:
+    seeds, found = seeds_from_structure(data.source, data.target, np.random.default_rng(seed))
+    forms = CLOSED_FORMS[method]  # the second whitening is the one for noisy pairs
+    config = MapConfig(*forms[min(1, len(forms) - 1)], known=seeds[:0], induced=seeds)
+    if found:
+        config = self_trained(data, config, seeds, [], seed)
+    return Choice("structure", config, [], found)
