@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 
 from benchmarks.measuring import row, seconds, table
 from benchmarks.tasks import PIPELINES, gold_docs, pairs, pipeline, space, treebank
-from spacy_vecmap.pipeline import pool, tokens
+from spacy_vecmap.pipeline import tokens, words
 
 
 def run(data: Path) -> None:
@@ -31,7 +31,7 @@ def run(data: Path) -> None:
         whole = firsts(pipe, docs, references)
         for step, undone in (
             ("Verb and particle", patch.object(tokens, "PARTICLES", np.ones(1, np.uint64))),
-            ("Parts of a long word", patch.object(pool, "parts_of", lambda *_: None)),
+            ("Parts of a long word", patch.object(words, "parts_of", lambda *_: None)),
         ):
             with undone:
                 changed = [

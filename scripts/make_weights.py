@@ -25,7 +25,7 @@ from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.model.translator import Translator
-from spacy_vecmap.pipeline.ranker import save_networks
+from spacy_vecmap.pipeline.ranker import WEIGHTS, Networks
 from spacy_vecmap.pipeline.tokens import KINDS
 from spacy_vecmap.pipeline.training import Corpus, label, pooled, train_networks
 from spacy_vecmap.saving import container, schema
@@ -169,6 +169,14 @@ def corpora(data: Path, maps: Path) -> Iterator[Corpus]:
         ):
             some = (change(docs[i], words[i]) for i in rng.permutation(len(docs))[:150])
             yield Corpus(translator, *zip(*some, strict=True), same_order)
+
+
+def save_networks(networks: Networks) -> None:
+    arrays = {}
+    for name, named in networks.items():
+        arrays[f"{name}.names"] = np.array(" ".join(named.names).encode())
+        arrays |= {f"{name}.{k}": a.astype(np.float16) for k, a in named.network._asdict().items()}
+    np.savez_compressed(WEIGHTS, **arrays)
 
 
 if __name__ == "__main__":

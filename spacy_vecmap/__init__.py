@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from spacy_vecmap.display.gloss import gloss
     from spacy_vecmap.inputs.sample import load_sample
     from spacy_vecmap.matrix import TranslationMatrix
-    from spacy_vecmap.model.translator import Candidate
+    from spacy_vecmap.model.answers import Candidate
     from spacy_vecmap.pipeline.component import VecMap
     from spacy_vecmap.training.audit import audit
     from spacy_vecmap.translation_matrix import BackMappingTranslationMatrix
@@ -25,7 +25,7 @@ __all__ = [
 # spaCy imports this package whenever any pipeline is made, so nothing is loaded until it is used.
 _MODULES = {
     "BackMappingTranslationMatrix": "translation_matrix",
-    "Candidate": "model.translator",
+    "Candidate": "model.answers",
     "TranslationMatrix": "matrix",
     "VecMap": "pipeline.component",
     "audit": "training.audit",

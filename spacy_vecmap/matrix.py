@@ -15,13 +15,21 @@ from spacy_vecmap.inputs.dictionary import WordPairs, read_pairs
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.matching import match, refuse_swapped, with_own_vectors
 from spacy_vecmap.inputs.parallel import TESTED_SENTENCES, Parallel, ParallelText, read_parallel
-from spacy_vecmap.inputs.sides import LiveSide, Side, WordList, as_space, read_word_list
+from spacy_vecmap.inputs.sides import (
+    LiveSide,
+    Side,
+    WordList,
+    as_space,
+    check_word_list,
+    read_word_list,
+)
 from spacy_vecmap.inputs.space import Space, on_cpu
+from spacy_vecmap.model.answers import Answer, Candidate
 from spacy_vecmap.model.evaluation import Evaluation
 from spacy_vecmap.model.report import FitReport, PendingReport
 from spacy_vecmap.model.settings import Method, Retrieval, Settings, check_positive
 from spacy_vecmap.model.similarity import Text, similarity
-from spacy_vecmap.model.translator import Answer, Candidate, Translator
+from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.saving import container, schema
 
 if TYPE_CHECKING:
@@ -108,6 +116,8 @@ class TranslationMatrix:
         self._source = LiveSide(source_lang_vec, word_list=source_words, max_rows=max_rows)
         self._target_options: dict[str, Any] = {"word_list": target_words, "max_rows": target_rows}
         self._target: LiveSide | None = LiveSide(target_lang_vec, **self._target_options)
+        check_word_list(source_words, self._source.space())
+        check_word_list(target_words, self._target.space())
         self._unread_target: Side | None = None
         self._fitted: Binding | None = None
         self._current: Binding | None = None
@@ -493,9 +503,7 @@ class TranslationMatrix:
         matrix._source, matrix._target, matrix.settings = target, self._source, self.settings
         links, sides = self.translator.links, (target.space(), self._source.space())
         pairs = list(zip(known.targets, known.sources, strict=True))
-        linked = with_own_vectors(
-            (p[::-1] for p in links.likeliest_pairs()) if links else (), *sides
-        )
+        linked = with_own_vectors((p[::-1] for p in links.sure_pairs()) if links else (), *sides)
         matrix._adopt(
             Fit(
                 *sides, match(pairs, *sides, None) if pairs else None, self.settings, linked

@@ -316,6 +316,21 @@ def test_a_refit_keeps_the_components_settings_and_the_meta(command):
     assert (nlp.get_pipe("vecmap").topn, nlp.meta["version"]) == (2, "1.2.3")
 
 
+@pytest.mark.parametrize(("source", "output"), [("source", "map"), ("map", "new")])
+def test_a_refit_keeps_settings_that_were_set_as_attributes(command, source, output):
+    command("fit", "source", *FIT)
+    nlp = spacy.load("map")
+    nlp.get_pipe("vecmap").min_score = 0.25
+    nlp.get_pipe("vecmap").to_disk("map/vecmap")
+    command("fit", source, *FIT, "--output", output)
+    assert spacy.load(output).get_pipe("vecmap").min_score == 0.25
+
+
+def test_an_audit_writes_no_false_workbook(command):
+    message = command("audit", "source", "source", "--output", "a.xlsx", fails=True)
+    assert ".tsv or .csv" in message
+
+
 def test_a_second_language_can_be_refitted(command, saved_nlp):
     for _ in range(2):
         command("fit", saved_nlp, *FIT, "--prefix", "de_")

@@ -12,7 +12,7 @@ from spacy.util import ignore_error
 
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.model.translator import Translator
-from spacy_vecmap.pipeline import reader
+from spacy_vecmap.pipeline import lookup
 
 
 def run(*arguments, **options):
@@ -63,12 +63,12 @@ def test_each_distinct_word_of_a_batch_is_searched_once(world, monkeypatch):
 
 
 def test_an_endless_stream_of_new_words_stays_bounded(world, monkeypatch):
-    monkeypatch.setattr(reader, "CACHED_TYPES", 50)
+    monkeypatch.setattr(lookup, "CACHED_TYPES", 50)
     nlp = world.nlp()
     for i in range(100):
         with nlp.memory_zone():
             assert firsts(nlp(f"new{i}x dog"))[1] == "Hund"
-    assert len(nlp.get_pipe("vecmap")._ready().reader._cache) <= 50
+    assert len(nlp.get_pipe("vecmap")._ready().lookup._cache) <= 50
 
 
 def test_a_million_tokens(nlp):

@@ -1,7 +1,9 @@
+import pickle
 import tempfile
 import unittest
 from collections import OrderedDict
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from gensim.test.utils import datapath
 from planted import keyed, plant
 
 from spacy_vecmap import TranslationMatrix, translation_matrix
+from spacy_vecmap.numerics.index import Index
 
 pytestmark = pytest.mark.filterwarnings("ignore:The parameter")
 FILES = [
@@ -101,3 +104,21 @@ def test_back_mapping_runs_from_the_new_model_to_the_old(world):
     matrix = translation_matrix.BackMappingTranslationMatrix(old, new, docs[:300])
     assert (matrix.source_lang_vec, matrix.target_lang_vec) == (old, new)
     assert np.allclose(matrix.infer_vector(new.dv["d399"]), world.z[399], atol=0.25)
+
+
+def test_gensims_method_builds_no_index_until_it_is_asked(world):
+    settings = {"method": "least_squares", "retrieval": "cosine"}
+    with patch.object(Index, "build", side_effect=Index.build) as build:
+        matrix = TranslationMatrix(world.source, world.target, **settings)
+        report, mapped = matrix.train(world.train), matrix.transform(world.x)
+        assert not build.called
+        assert report.held_out.precision_at[1] > 0.9
+        assert matrix.translate(world.words[0], 1)[world.words[0]] == world.partners[:1]
+        assert build.call_count == 2  # the candidates and the source's frequent words, once
+    assert pickle.loads(pickle.dumps(report)) == matrix.report
+    assert np.array_equal(mapped, matrix.transform(world.x))
+
+    matrix.train(world.test)
+    assert pickle.loads(pickle.dumps(matrix)).report == matrix.report != report
+    with pytest.warns(UserWarning, match="near chance"):
+        matrix.train(zip(world.words, world.partners[::-1], strict=True))

@@ -156,3 +156,10 @@ def test_short_sentences_are_no_header_and_ids_no_sentences(tmp_path):
         "".join(f"{i}\t{a}\t{b}\n" for i, (a, b) in enumerate(pairs)), "utf-8"
     )
     assert words(path) == words(pairs) == words([{"en": a, "de": b} for a, b in pairs])
+
+
+@pytest.mark.parametrize("header", ["English\tFrench\tGerman", "en-GB\tfr\tDeutsch"])
+def test_a_third_language_is_passed_over(tmp_path, header):
+    lines = [header, *(f"{a}\tLe chien dort ici.\t{b}" for a, b in PAIRS)]
+    (tmp_path / "three.tsv").write_text("\n".join(lines), "utf-8")
+    assert words(tmp_path / "three.tsv") == words(PAIRS)

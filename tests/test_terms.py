@@ -239,3 +239,36 @@ def test_a_refit_does_not_give_terms_to_another_language(command, world, workboo
         pipeline(world.words, world.x, language=language).to_disk(tmp_path / language)
     command("fit", source, tmp_path / "de", "--terms", workbook, *output)
     assert "terms in de" in command("fit", source, tmp_path / "es", *output, fails=True)
+
+
+def test_a_file_of_terms_loses_no_row_and_no_small_word(sample, tmp_path):
+    rows = {"purchase order": "Bestellung", "customer ID": "Kunden-ID", "a little": "ein wenig"}
+    rows |= {"product key": "clave de producto", "to go": "zum Mitnehmen"}
+    lines = [*map("\t".join, rows.items()), "Blue House", "horse\t"]
+    (tmp_path / "terms.tsv").write_text("\n".join(lines), "utf-8")
+    pipe = pickle.loads(pickle.dumps(sample.nlp)).get_pipe("vecmap")
+    with pytest.warns(UserWarning, match="Left out of the terms") as warned:
+        pipe.add_terms(tmp_path / "terms.tsv")
+    assert pipe.terms == {term: [target] for term, target in rows.items()}
+    assert [("Blue House" in str(w.message), "horse" in str(w.message)) for w in warned] == [
+        (True, False),
+        (False, True),
+    ]
+
+    (tmp_path / "terms.tsv").write_text("".join(f"{b}\t{a}\n" for a, b in sample.pairs), "utf-8")
+    with pytest.raises(ValueError, match="look swapped"):
+        pipe.add_terms(tmp_path / "terms.tsv")
+
+
+def test_the_translate_command_gives_terms_first(fresh, workbook, command, tmp_path):
+    fresh.get_pipe("vecmap").add_terms(workbook)
+    fresh.to_disk(tmp_path / "nlp")
+    words = "The", "IT", "it", "Purchase order", "dog"
+    found = json.loads(command("translate", tmp_path / "nlp", *words, "--topn", 1, "--json"))
+    assert [[c["word"] for c in found[word]] for word in words] == [
+        ["die"],
+        ["EDV"],
+        [],
+        ["Bestellung"],
+        ["Hund"],
+    ]

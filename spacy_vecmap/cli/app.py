@@ -112,15 +112,11 @@ def translate(
     min_score: Annotated[float, Option(help="Leave out less likely candidates.")] = 0.0,
     as_json: Json = False,
 ) -> None:
-    """Print each word's candidates."""
+    """Print each word's candidates, out of context. A pipeline's terms come first."""
+    from spacy_vecmap.cli.lookup import look_up
     from spacy_vecmap.display.tables import candidate_table
-    from spacy_vecmap.matrix import TranslationMatrix
-    from spacy_vecmap.model.translator import STORED_DEPTH
-    from spacy_vecmap.saving.excerpt import load_excerpt
 
-    excerpt = load_excerpt(Path(folder), words) if topn <= STORED_DEPTH else None
-    matrix = TranslationMatrix.from_translator(excerpt) if excerpt else _load(folder)
-    found = matrix.candidates(words, topn, min_score)
+    found = look_up(Path(folder), words, topn, min_score)
     if as_json:
         _print_json({word: [c._asdict() for c in candidates] for word, candidates in found.items()})
     else:
@@ -281,6 +277,8 @@ def audit(
     from spacy_vecmap.training.audit import Finding, audit
 
     if file := output_file(output) if output else None:
+        if file.suffix([".xlsx", ".xls", ".ods"]):
+            raise ValueError(f"Cannot write a workbook to {output}: end it in .tsv or .csv.")
         file.check("audit", [source, target, *(pairs or [])], force)
     findings = audit(source, target, _dictionary(pairs), encoding=encoding)
     rows = [Finding._fields, *((*f[:3], ", ".join(map(str, f.suggestions))) for f in findings)]

@@ -49,25 +49,32 @@ def fit_and_save(
     from spacy_vecmap.saving.pipelines import check_pipeline_output, save_pipeline, saved_settings
 
     nlp, name = Pipeline.find(source).load(), prefix + "vecmap"
-    config = saved_settings(output, name) | {"prefix": prefix}
+    folders = (Path(folder, name) for folder in (output, nlp.path or output))
+    kept = next(filter(is_saved_map, folders), None)
+    earlier = read_folder(kept) if kept else {}
+    config = saved_settings(kept.parent if kept else output, name) | {"prefix": prefix}
+    for setting, (configured, value) in earlier.get("changed", {}).items():
+        if config.get(setting) == configured:
+            config[setting] = value
     if base_forms:
         config["base_forms"] = True
     if texts:
         config["context"] = "rnn"
     elif config.get("context") == "rnn" and not parallel:  # it was trained for the earlier map
         del config["context"]
-    folders = (Path(folder, name) for folder in (output, nlp.path or output))
-    earlier = next((read_folder(path) for path in folders if is_saved_map(path)), {})
     if name in nlp.component_names:
         pipe: Any = nlp.replace_pipe(name, "vecmap", config=config)
     else:
         pipe = nlp.add_pipe("vecmap", name, config=config)
     check_pipeline_output(output, nlp, name)
+    if texts:
+        pipe.context = "cbow"  # or the fit would train an RNN on the parallel text first
     report = pipe.fit(target, pairs, parallel=parallel, **settings)
     for given in filter(None, (_kept_terms(earlier, pipe.matrix), terms)):
         pipe.add_terms(given, encoding=settings["encoding"])
     if texts:
         pipe.fit_context(sentences)
+        pipe.context = "rnn"
     save_pipeline(nlp, output, name)
     return report
 

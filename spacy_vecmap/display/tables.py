@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len
 
 from spacy_vecmap.inputs.dictionary import FORMULA
-from spacy_vecmap.model.translator import Candidate
+from spacy_vecmap.model.answers import Candidate
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -36,7 +36,7 @@ HABIT_RANK = 60  # a glossary's own favourites, such as `new` or `data`, are rar
 
 
 def entries(
-    cells: list[tuple[str, str]], lexicons: Lexicons | None, tally: Tally
+    cells: list[tuple[str, str]], lexicons: Lexicons | None, tally: Tally, are_terms: bool
 ) -> Iterator[tuple[str, str]]:
     """Each source synonym with each target synonym."""
     if not lexicons:
@@ -52,7 +52,8 @@ def entries(
         if _is_copied_name(left, right) or source.is_defined_term(left):
             yield left, _one_line(right)
         else:
-            yield from product(source.words(left), target.words(right))
+            is_idiom = are_terms and source.leads_unusually(left)
+            yield from product(source.words(left, is_idiom), target.words(right, is_idiom))
 
 
 def _is_copied_name(left: str, right: str) -> bool:
@@ -75,13 +76,19 @@ class _Column:
             if count >= enough and (lead in ARTICLES or rank(lexicon, lead) < HABIT_RANK)
         }
 
-    def words(self, cell: str) -> list[str]:
+    def words(self, cell: str, with_article: bool) -> list[str]:
         if cell.isalnum() or not cell.strip() or len(cell) > MAX_CELL or self._is_key(cell):
             return [_one_line(cell)]
         parts = self._synonyms(cell)
         if len(parts) > 1:
             self.tally.add(skipped.SYNONYMS, cell)
-        return [self._without_article(self._without_notes(part)) for part in parts]
+        words = list(map(self._without_notes, parts))
+        return words if with_article else list(map(self._without_article, words))
+
+    def leads_unusually(self, cell: str) -> bool:
+        """`to go`, `a little`: an article or `to`, in a column that has no habit of them."""
+        found = LEAD.match(cell)
+        return bool(found and found[1] in ARTICLES and found[1] not in self.habits)
 
     def is_phrase(self, cell: str) -> bool:
         return " " in self._after_article(NOTE.sub("", cell[:MAX_CELL]).strip())

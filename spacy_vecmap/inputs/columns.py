@@ -7,7 +7,7 @@ from itertools import pairwise, permutations
 from spacy_vecmap.inputs.delimited import Row
 from spacy_vecmap.inputs.ranks import FUNCTION_WORDS, Lexicons, is_foreign, rank
 from spacy_vecmap.inputs.sheet import NUMBER, Sheet
-from spacy_vecmap.inputs.skipped import COLUMNS, Tally
+from spacy_vecmap.inputs.skipped import COLUMNS, HEADERS, Tally
 
 TOP = 5  # rows: a title, a subtitle or two, and the header
 SAMPLE_ROWS, SAMPLE_COLUMNS = 500, 12  # plenty for a vote
@@ -20,10 +20,16 @@ NAMES = """
     finnish=suomi french=français german=deutsch greek hebrew hindi hungarian italian=italiano
     japanese=日本語 korean norwegian polish portuguese romanian russian=русский spanish=español
     swedish turkish ukrainian vietnamese
-    source=quelle target=ziel src tgt trg word=wort words term translation=übersetzung key code id
-    sku product shop from to left right old new original lang language column col
+    source=quelle target=ziel src tgt trg original translation=übersetzung
 """
-MEANINGS = {name: group for group in f"{CODES} {NAMES}".split() for name in group.split("=")}
+THINGS = """
+    word=wort words term key code id sku product shop from to left right old new lang language
+    column col
+"""
+SIDES = set(NAMES.split())
+MEANINGS = {
+    name: group for group in f"{CODES} {NAMES} {THINGS}".split() for name in group.split("=")
+}
 """Words that head columns. Two with one meaning, such as `German` and `Deutsch`, are a pair."""
 SIDE_NAMES = {"source", "src"}, {"target", "tgt", "trg"}
 
@@ -42,7 +48,7 @@ def source_and_target(sheet: Sheet, lexicons: Lexicons | None, tally: Tally) -> 
         start = 1 if sheet.has_header else _first_pair(rows, columns, lexicons)
     if not sheet.has_header:
         for row in rows[:start]:
-            tally.add("title and header lines", sheet.quote(row))
+            tally.add(HEADERS, sheet.quote(row))
     return [(number, _pick(cells, columns)) for number, cells in rows[start:]]
 
 
@@ -138,7 +144,13 @@ def _first_pair(rows: list[Row], columns: Columns, lexicons: Lexicons | None) ->
 
 
 def are_headings(pair: list[str], lexicons: Lexicons | None) -> bool:
-    left, right = ({MEANINGS[w] for w in _words(cell) if w in MEANINGS} for cell in pair)
+    words = list(map(_words, pair))
+    left, right = ({MEANINGS[w] for w in own if w in MEANINGS} for own in words)
+    # `English term` is told by its language. `customer ID` and `Kunden-ID` differ in other words.
+    is_named = left & SIDES != right & SIDES and left & SIDES and right & SIDES
+    others = {w for w in words[0] ^ words[1] if len(w) > 1 and w not in MEANINGS}
+    if others and not is_named:
+        return False
     is_one_meaning = left == right and all(cell.isalpha() for cell in pair)
     if not left or not right or is_one_meaning or pair[0].lower() == pair[1].lower():
         return False

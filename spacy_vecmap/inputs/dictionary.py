@@ -16,7 +16,7 @@ from spacy_vecmap.inputs.dictionary_files import read_sheet, sheet_pairs
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.ranks import Lexicons
 from spacy_vecmap.inputs.sheet import Sheet
-from spacy_vecmap.inputs.skipped import Tally
+from spacy_vecmap.inputs.skipped import REPEATS, Tally
 
 MAX_PAIRS = 2_000_000  # above the largest published dictionaries
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -28,21 +28,25 @@ WordPairs = Iterable[Any] | Mapping[Any, Any] | str | PathLike[str]
 
 @collector_paused()
 def read_pairs(
-    word_pairs: WordPairs, encoding: str | None = None, lexicons: Lexicons | None = None
+    word_pairs: WordPairs,
+    encoding: str | None = None,
+    lexicons: Lexicons | None = None,
+    are_terms: bool = False,
 ) -> tuple[list[Pair], Tally]:
     """The distinct pairs in the order given, and what was passed over or changed.
 
     The two tables' `lexicons` settle what a file or a DataFrame leaves open: which columns to
     read, and what in a cell is a note, an article or a synonym. Without them cells stay whole.
-    Pairs and mappings that come from Python are always taken as they are.
+    Pairs and mappings that come from Python are always taken as they are. A term wins wherever it
+    stands, so with `are_terms` no source is shortened on a guess: `to go` must not become `go`.
     """
     tally = Tally()
     pairs: dict[Pair, None] = {}
-    for number, pair in enumerate(_pairs(word_pairs, encoding, lexicons, tally), 1):
+    for number, pair in enumerate(_pairs(word_pairs, encoding, lexicons, tally, are_terms), 1):
         if number > MAX_PAIRS:
             raise ValueError(f"The dictionary is over the limit of {MAX_PAIRS:,} pairs: cut it.")
         if pair in pairs:
-            tally.add("repeated pairs", f"{pair[0]} {pair[1]}")
+            tally.add(REPEATS, f"{pair[0]} {pair[1]}")
         pairs[pair] = None
     if not pairs:
         raise ValueError(
@@ -52,13 +56,17 @@ def read_pairs(
 
 
 def _pairs(
-    word_pairs: Any, encoding: str | None, lexicons: Lexicons | None, tally: Tally
+    word_pairs: Any, encoding: str | None, lexicons: Lexicons | None, tally: Tally, are_terms: bool
 ) -> Iterator[Pair]:
+    def of_sheet(sheet: Sheet) -> Iterable[Pair]:
+        cells = [(_unquoted(a), _unquoted(b)) for a, b in sheet_pairs(sheet, lexicons, tally)]
+        return entries(cells, lexicons, tally, are_terms)
+
     if is_frame(word_pairs):
-        yield from _entries(read_frame(word_pairs), lexicons, tally)
+        yield from of_sheet(read_frame(word_pairs))
     elif files := files_of(word_pairs):
         for file in files:
-            yield from _entries(read_sheet(file, encoding, lexicons, tally), lexicons, tally)
+            yield from of_sheet(read_sheet(file, encoding, lexicons, tally))
     elif isinstance(word_pairs, Mapping):
         for word, answers in word_pairs.items():
             for answer in answers if _is_collection(answers) else [answers]:
@@ -78,11 +86,6 @@ def files_of(word_pairs: object) -> list[Path]:
     ):
         return list(map(Path, word_pairs))
     return []
-
-
-def _entries(sheet: Sheet, lexicons: Lexicons | None, tally: Tally) -> Iterable[Pair]:
-    cells = [(_unquoted(a), _unquoted(b)) for a, b in sheet_pairs(sheet, lexicons, tally)]
-    return entries(cells, lexicons, tally)
 
 
 def _is_collection(value: object) -> bool:

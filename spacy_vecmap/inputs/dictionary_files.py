@@ -9,7 +9,7 @@ from spacy_vecmap.inputs.data_sheets import read_json, read_workbook
 from spacy_vecmap.inputs.local_files import format_suffix
 from spacy_vecmap.inputs.ranks import Lexicons
 from spacy_vecmap.inputs.sheet import Sheet, check_size
-from spacy_vecmap.inputs.skipped import Tally
+from spacy_vecmap.inputs.skipped import COMMENTS, Tally
 from spacy_vecmap.inputs.text_sheets import read_text_sheet
 
 SENTENCE = re.compile(r"(\S+\s+){6}\S.*|(\S+\s+){2,}\S*[.?!][\"”»]?|.+[。？！]", re.DOTALL)
@@ -68,7 +68,7 @@ def _fault(cells: list[str]) -> str | None:
     if len(cells) == 2 and all(cells):
         return None
     if cells[0].startswith("#"):
-        return "comments"
+        return COMMENTS
     return HALF if len(cells) == 2 else UNCLEAR if " " in cells[0] else SINGLE
 
 

@@ -50,6 +50,7 @@ def in_frequency_order(
             for key in map(str, keys)
         ]
     )
-    order = np.argsort(ranks, kind="stable")
+    is_upper = np.array([str(key).isupper() for key in keys])  # THE ties with the
+    order = np.argsort(2 * ranks + is_upper, kind="stable")
     origin = replace(origin, by_frequency=bool((ranks < len(word_list)).any()), word_list=word_list)
     return [keys[position] for position in order], rows[order], origin

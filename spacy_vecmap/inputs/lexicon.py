@@ -8,12 +8,17 @@ from threading import Lock
 from typing import Any
 
 Key = str | int
+ACRONYM = 5  # letters at most; a longer word in capitals is only shouted
 _one_at_a_time = Lock()  # Sudachi refuses calls from two threads at once
 
 
-def fold(key: Key) -> str:
+def casefold(key: Key) -> str:
     """The form in which two answers count as the same."""
     return unicodedata.normalize("NFC", str(key)).lower()
+
+
+def is_acronym(text: str) -> bool:
+    return text.isupper() and 1 < len(text) <= ACRONYM
 
 
 class Lexicon:
@@ -30,7 +35,7 @@ class Lexicon:
 
     def variants(self, word: Key) -> set[int]:
         """Positions of the keys that differ from the word only in case, accent encoding or type."""
-        lower = fold(word)
+        lower = casefold(word)
         forms: list[Key | None] = [lower, lower.title(), lower.upper(), self._irregular.get(lower)]
         if not lower.isascii():
             forms += [unicodedata.normalize("NFD", str(form)) for form in (word, *forms[:3])]

@@ -84,7 +84,7 @@ def _pairs(
     parallel: Any, languages: Languages, encoding: str | None, tally: Tally
 ) -> Iterator[tuple[Sentence, Sentence]]:
     if is_frame(parallel):
-        yield from two_columns((cells for _, cells in read_frame(parallel).rows), tally)
+        yield from two_columns((cells for _, cells in read_frame(parallel).rows), languages, tally)
     elif paths := files_of(parallel):
         yield from read_files(paths, languages, encoding, tally)
     else:

@@ -107,6 +107,14 @@ def read_word_list(word_list: WordList | None, encoding: str | None) -> list[str
     return None if word_list is None else list(word_list)
 
 
+def check_word_list(words: list[str] | None, space: Space) -> None:
+    if words and not space.origin.by_frequency:
+        raise ValueError(
+            f"No word of the list, such as {words[0]!r}, is in {space.origin.name}: give one word "
+            "a line, the most frequent first, with a space or a tab before any count."
+        )
+
+
 def _from_pipeline(side: Any, words: list[str] | None) -> Space:
     from spacy_vecmap.inputs import spacy_tables  # importing spaCy takes most of a second
 

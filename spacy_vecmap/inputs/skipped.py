@@ -7,6 +7,7 @@ SYNONYMS = "cells split into synonyms"
 NOTES = "notes removed"
 ARTICLES = "leading articles removed"
 COLUMNS = "columns chosen for being in the tables"
+HEADERS, COMMENTS, REPEATS = "title and header lines", "comments", "repeated pairs"
 CHANGES = {SYNONYMS, NOTES, ARTICLES, COLUMNS}
 """The reasons for which something was kept in another form, and not left out."""
 

@@ -1,13 +1,13 @@
 """The one type that every source of vectors becomes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold, normal_form
+from spacy_vecmap.inputs.lexicon import Key, Lexicon, casefold, normal_form
 from spacy_vecmap.inputs.skipped import Tally
 from spacy_vecmap.inputs.subwords import Subwords
 
@@ -115,7 +115,7 @@ class Space:
         row = self.rows[position]
         key, owner = self.keys[position], self.keys[self._owner_of_row[row]]
         vector = self.table[row].astype(np.float32, copy=False)
-        borrowed = key != owner and fold(key) != fold(owner)
+        borrowed = key != owner and casefold(key) != casefold(owner)
         rank = position if borrowed else self.rank_of_row.item(row)
         rank = rank if self.ranks is None else self.ranks.item(position)
         return Word(key if borrowed else owner, key, vector, rank, borrowed)
@@ -153,7 +153,7 @@ class Space:
         return self._composed(word, self.subwords([word])[0]) if self.subwords else None
 
     def _listed(self, form: Key) -> Word | None:
-        position = self.lexicon.find(fold(form) if self.origin.ignores_case else form)
+        position = self.lexicon.find(casefold(form) if self.origin.ignores_case else form)
         if position is None:
             return None
         word = self.at(position)
@@ -188,56 +188,3 @@ class Space:
         return Space(
             self.keys, self.table, self.rows, origin=origin, subwords=subwords, ranks=ranks
         )
-
-
-class Selection:
-    """A space's `count` most frequent words, followed by any further words that are wanted."""
-
-    def __init__(self, space: Space, count: int | None, wanted: Iterable[Word] = ()) -> None:
-        self.space, self.keys = space, space.words(count)
-        self.count = len(self.keys)
-        self._further = {word.key: word for word in wanted if not self._is_frequent(word)}
-        self._positions = {key: self.count + i for i, key in enumerate(self._further)}
-        self.keys += self._further
-
-    def _is_frequent(self, word: Word) -> bool:
-        return word.rank < self.count and self.keys[word.rank] == word.key
-
-    def __len__(self) -> int:
-        return len(self.keys)
-
-    def position(self, word: Word) -> int:
-        return word.rank if self._is_frequent(word) else self._positions[word.key]
-
-    def word(self, position: int) -> Word:
-        key = self.keys[position]
-        return self._further.get(key) or self.space.own(key)
-
-    def aliases(self, limit: int | None) -> dict[Key, int]:
-        """Keys that borrow these words' vectors, each with its lender's position.
-
-        They fill the selection up to `limit`, the most frequent first and in one case only.
-        """
-        space, room = self.space, None if limit is None else max(limit - len(self), 0)
-        if room == 0 or len(space.keys) == len(space):
-            return {}
-        lenders, seen = space.rank_of_row[space.rows].tolist(), set(map(fold, self.keys))
-        found: dict[Key, int] = {}
-        for key, lender in zip(space.keys, lenders, strict=True):
-            if lender < self.count and (folded := fold(key)) not in seen and len(found) != room:
-                seen.add(folded)
-                found[key] = lender
-        return found
-
-    def vectors(self, positions: np.ndarray) -> np.ndarray:
-        vectors = self.space.vectors(np.minimum(positions, self.count - 1))
-        for i in np.flatnonzero(positions >= self.count).tolist():
-            vectors[i] = self.word(positions[i]).vector
-        return vectors
-
-    def __getitem__(self, span: slice) -> np.ndarray:
-        """The raw vectors of a run of the words."""
-        start, stop, _ = span.indices(len(self))
-        frequent = self.space.vectors(slice(start, min(stop, self.count)))
-        further = [self._further[key].vector for key in self.keys[max(start, self.count) : stop]]
-        return np.vstack([frequent, *further]) if further else frequent

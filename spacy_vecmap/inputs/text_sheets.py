@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 
 from spacy_vecmap.inputs.delimited import SAMPLE_LINES, Row, find_delimiter, split, trimmed
-from spacy_vecmap.inputs.ranks import Lexicons, is_foreign
+from spacy_vecmap.inputs.ranks import Lexicons, is_foreign, rank
 from spacy_vecmap.inputs.sheet import NUMBER, Sheet, check_size
-from spacy_vecmap.inputs.skipped import Tally
+from spacy_vecmap.inputs.skipped import COMMENTS, Tally
 from spacy_vecmap.inputs.text_files import read_lines
 
 COMMENT = re.compile(r"#+ (?=.*\w)[^\t]*")  # so `#tag x` and `# #` are pairs
@@ -73,7 +73,7 @@ def _blank_comments(lines: list[str], delimiter: str, tally: Tally) -> None:
     for position, line in enumerate(lines):
         is_cut = in_body and delimiter != " " and delimiter in line
         if COMMENT.fullmatch(line) and not is_cut and not (in_body and _has_colons(line)):
-            tally.add("comments", f"line {position + 1}: {line}")
+            tally.add(COMMENTS, f"line {position + 1}: {line}")
             lines[position] = ""
         elif line.strip():
             in_body = True
@@ -109,8 +109,13 @@ def _split_colons(row: Row, line: str) -> Iterator[Row]:
 
 def _split_stray_spaces(rows: list[Row], lexicons: Lexicons | None) -> None:
     """Among tabs, two words with a space are a pair, unless they are a title or one phrase."""
+
+    def is_name(second: str) -> bool:
+        """As in `Microsoft Office`: the word is commoner in the source."""
+        return bool(lexicons and rank(lexicons[0], second) < rank(lexicons[1], second))
+
     for position, (_, cells) in enumerate(rows):
         if len(cells) == 1 and len(words := cells[0].split(None, 2)) == 2 and "#" not in words:
             is_phrase = lexicons and is_foreign(words[1], lexicons[1], lexicons[0])
-            if not is_phrase and (position > 0 or words[0].islower()):
+            if not is_phrase and (words[0].islower() or (position and not is_name(words[1]))):
                 cells[:] = words

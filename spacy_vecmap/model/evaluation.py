@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from spacy_vecmap.inputs.lexicon import Key, fold
+from spacy_vecmap.inputs.lexicon import Key, casefold
 
 CUTOFFS = (1, 5, 10)  # the precisions that papers report
 COVERAGES = (0.1, 0.25, 0.5, 0.75, 0.9, 1.0)  # the rows of a report
@@ -85,9 +85,9 @@ class Evaluation:
         """
         right, confidence, tokens = [], [], 0
         for candidates, translation in sentences:
-            unused, tokens = Counter(map(fold, translation)), tokens + len(candidates)
+            unused, tokens = Counter(map(casefold, translation)), tokens + len(candidates)
             for found in sorted(filter(None, candidates), key=lambda found: -found[0][1]):
-                words = [fold(word) for word, _ in found[: max(CUTOFFS)]]
+                words = [casefold(word) for word, _ in found[: max(CUTOFFS)]]
                 right.append([unused[words[0]] > 0, *(word in unused for word in words[1:])])
                 right[-1] += [False] * (max(CUTOFFS) - len(words))
                 confidence.append(found[0][1])
@@ -129,7 +129,7 @@ def label(rows: np.ndarray, keys: Sequence[Key], answers: Sequence[set[str]]) ->
     """(n, k): which of these rows of `keys` are among each word's folded answers."""
     numbers = {answer: n for n, answer in enumerate(set().union(*answers), 1)}
     distinct, places = np.unique(rows, return_inverse=True)
-    found = [0 if row < 0 else numbers.get(fold(keys[row]), 0) for row in distinct.tolist()]
+    found = [0 if row < 0 else numbers.get(casefold(keys[row]), 0) for row in distinct.tolist()]
     right = [i << 32 | numbers[answer] for i, own in enumerate(answers) for answer in own]
     words = np.arange(len(rows))[:, None]
     return np.isin(words << 32 | np.array(found, int)[places.reshape(rows.shape)], right)

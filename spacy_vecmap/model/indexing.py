@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spacy_vecmap.inputs.space import Selection
+from spacy_vecmap.inputs.selection import Selection
 from spacy_vecmap.model.retrieval import REFERENCE, RIVALS, SHORTLIST, Retriever
 from spacy_vecmap.numerics.clusters import Clusters
 from spacy_vecmap.numerics.index import BLOCK, Index, on_grid

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from spacy_vecmap.inputs.lexicon import Key, fold
+from spacy_vecmap.inputs.lexicon import Key, casefold
 from spacy_vecmap.model.vocabulary import NO_ROW, Spellings, TargetVocab
 
 UNKNOWN = -2  # a word that the text lacks; −1 is the edge of a sentence
+SURE_COUNT, SURE_SHARE = 1.8, 0.3  # about two agreed links, and this share of the word's uses
 MAP_WEIGHT = 2.0  # sightings of a word that weigh as much as the map's scores for it
 SHIFTS = {"previous": -1, "next": 1, "second_previous": -2, "second_next": 2}
 PATTERNS = (
@@ -42,7 +43,7 @@ Saved counts are hashed under these names, so a pattern that is computed anew ne
 def link_key(word: Key) -> str:
     """How a source word is counted: in lower case, unless it is an acronym."""
     text = str(word)
-    return text if text.isupper() and 1 < len(text) < 4 else fold(text)
+    return text if text.isupper() and 1 < len(text) < 4 else casefold(text)
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Links:
 
     def find(self, word: Key) -> int:
         find = self._numbers.get
-        return find(link_key(word), find(fold(word), UNKNOWN))
+        return find(link_key(word), find(casefold(word), UNKNOWN))
 
     def totals(self, words: np.ndarray) -> np.ndarray:
         """How often these source words occurred."""
@@ -84,10 +85,9 @@ class Links:
         tallies = self.tallies[places] * (self.hashes[places] == distinct)
         return tallies.astype(np.float32)[inverse].reshape(hashes.shape)
 
-    def likeliest_pairs(self) -> list[tuple[str, str]]:
-        """The translations that a word had twice, and in most of its uses."""
+    def sure_pairs(self) -> list[tuple[str, str]]:
         words, places = self.translations(np.arange(len(self.sources)))
-        sure = self.counts[places] > np.maximum(self.source_totals[words] / 2, 1.5)
+        sure = are_sure(self.counts[places], self.source_totals[words])
         found = zip(words[sure].tolist(), self.partners[places[sure]].tolist(), strict=True)
         return [(self.sources[word], self.targets[target]) for word, target in found]
 
@@ -121,6 +121,11 @@ def rows_in(vocab: TargetVocab, words: Sequence[str]) -> np.ndarray:
 def endings_of(targets: Sequence[str]) -> np.ndarray:
     """A hash of each target's last two letters. UNKNOWN and the edge index themselves."""
     return np.r_[Spellings.of(targets).endings[:, 1].astype(int), UNKNOWN, -1]
+
+
+def are_sure(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Which pairs of words were linked often enough to train a map."""
+    return counts >= np.maximum(SURE_COUNT, SURE_SHARE * totals)
 
 
 def blended(counts: Any, totals: Any, scores: Any) -> Any:

@@ -8,7 +8,8 @@ import numpy as np
 
 from spacy_vecmap.inputs.fingerprint import PROBES, Fingerprint
 from spacy_vecmap.inputs.lexicon import Key
-from spacy_vecmap.inputs.space import Selection, Space, Word
+from spacy_vecmap.inputs.selection import Selection
+from spacy_vecmap.inputs.space import Space, Word
 from spacy_vecmap.model.indexing import build_retriever
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.retrieval import REFERENCE, Retriever

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spacy_vecmap.inputs.lexicon import Key, fold
+from spacy_vecmap.inputs.lexicon import Key, casefold
 from spacy_vecmap.inputs.space import token_forms
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.numerics.linear import unit, whitening
@@ -84,7 +84,7 @@ def _embed(
     vectors = unit((vectors - expected @ common / expected.sum()) @ axes)
     dense = counts @ (vectors * weight_of_rank(ranks)[:, None])
 
-    words = [fold(forms[0]) for forms in columns]
+    words = [casefold(forms[0]) for forms in columns]
     literal = [
         i
         for i, (word, rank) in enumerate(zip(words, ranks.tolist(), strict=True))

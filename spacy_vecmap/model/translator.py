@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from spacy_vecmap.inputs.dictionary import Pair
 from spacy_vecmap.inputs.fingerprint import Fingerprint, checksum
-from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold
+from spacy_vecmap.inputs.lexicon import Key, Lexicon, casefold
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.space import Space, Word
+from spacy_vecmap.model.answers import Answer, led_by, with_links
 from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation, is_word, label
-from spacy_vecmap.model.links import Links, blended
+from spacy_vecmap.model.links import Links
 from spacy_vecmap.model.morphology import Morphology
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.model.reranker import GEOMETRY_WEIGHT, Reranker
@@ -34,40 +35,6 @@ from spacy_vecmap.numerics.threads import thread_map
 CANDIDATES_PER_BLOCK = 1 << 15  # bounds the memory of their features, however large topn is
 UNTRUSTED = 0.01  # the most that anything scores after a fit that failed
 STORED_WORDS, STORED_DEPTH = 30_000, 10  # these make up nearly all of a running text
-
-
-class Candidate(NamedTuple):
-    """One possible translation: `word` is a key of the target, and a higher `score` is better.
-
-    With the default retrieval the score is the chance that the candidate is right.
-
-    Examples
-    --------
-    >>> word, score = Candidate("Hund", 0.93)
-    """
-
-    word: Key
-    score: float
-
-
-class Answer(NamedTuple):
-    """One word's candidates, best first."""
-
-    words: list[Key]
-    scores: list[float]
-    rows: list[int]
-    is_entry: list[bool]
-    """Whether the user's dictionary lists the candidate for this word."""
-
-    def cut(self, topn: int, min_score: float) -> "Answer":
-        """A `min_score` of zero keeps everything, even the negative scores of plain geometry."""
-        if min_score:
-            kept = [i for i, score in enumerate(self.scores) if score >= min_score]
-            return self.picked(kept[:topn])
-        return Answer._make(column[:topn] for column in self)
-
-    def picked(self, places: list[int]) -> "Answer":
-        return Answer._make([column[i] for i in places] for column in self)
 
 
 @dataclass(frozen=True)
@@ -149,9 +116,11 @@ class Translator:
                 rows, scores = rows[: rows.index(NO_ROW)], scores[: rows.index(NO_ROW)]
             answer = Answer([names[row] for row in rows], scores, rows, [False] * len(rows))
             if self.links and self.reranker:
-                answer = self._with_links(self.links, key, answer)
+                answer = with_links(answer, key, self.links, self.vocab, self.trust)
             entries = self.dictionary.find(key, word, self.variants) if self.reranker else []
-            answers.append(self._led_by(entries, answer) if entries else answer)
+            answers.append(
+                led_by(answer, entries, self.dictionary, self.vocab) if entries else answer
+            )
         return answers
 
     def guesses(self, words: Sequence[Word | None], k: int) -> Neighbours:
@@ -187,50 +156,6 @@ class Translator:
         ranked = self.reranker.rank(self.retriever, self.vocab, words, length)
         return Neighbours(ranked.rows[:, :k], ranked.scores[:, :k])
 
-    def _with_links(self, links: Links, key: Key, answer: Answer) -> Answer:
-        """A translation that the parallel text has scores at least its share there."""
-        word = links.find(key)
-        if word < 0:
-            return answer
-        columns = zip(answer.words, answer.scores, answer.rows, strict=True)
-        guessed = {self._meaning(name, row): (name, score, row) for name, score, row in columns}
-        linked: dict[object, tuple[Key, float, int]] = {}
-        for place in range(links.starts[word], links.starts[word + 1]):
-            name: Key
-            name, row = links.targets[links.partners[place]], links.rows.item(links.partners[place])
-            score = guessed.get(self._meaning(name, row), (name, 0.0))[1]
-            share = blended(links.counts.item(place), links.source_totals.item(word), score)
-            if is_word(str(name)) or not is_word(str(key)):
-                name = (
-                    name
-                    if row == NO_ROW or name in self.vocab.lexicon.positions
-                    else self.vocab.keys[row]
-                )
-                scored = name, max(score, round(min(share, self.trust), 4)), row
-                linked.setdefault(self._meaning(name, row), scored)
-        ranked = sorted((guessed | linked).values(), key=lambda found: -found[1])
-        rows = ((*found, False) for found in ranked)
-        return Answer._make(map(list, zip(*rows, strict=True))) if ranked else answer
-
-    def _meaning(self, key: Key, row: int) -> object:
-        """The same for case variants that mean the same."""
-        return (key,) if row == NO_ROW else self.vocab.canonical.item(row)
-
-    def _led_by(self, entries: list[int], answer: Answer) -> Answer:
-        """Entries in the order that the map gives them, then the map's other candidates."""
-        meaning, score = self._meaning, self.dictionary.score
-        place = {own: i for i, own in enumerate(map(meaning, answer.words, answer.rows))}
-        listed = [(self.dictionary.targets[i], self.dictionary.rows.item(i)) for i in entries]
-        named = [(meaning(key, row), key, row) for key, row in listed]
-        merged: dict[Key, tuple[Key, float, int, bool]] = {}
-        for _, key, row in sorted(named, key=lambda entry: place.get(entry[0], len(place))):
-            merged.setdefault(key, (key, score, row, True))
-        taken = {own for own, _, _ in named}
-        for i in (i for own, i in place.items() if own not in taken):
-            guess = answer.words[i], min(answer.scores[i], score), answer.rows[i], False
-            merged.setdefault(guess[0], guess)
-        return Answer._make(map(list, zip(*merged.values(), strict=True)))
-
     def globally_corrected(
         self, words: Sequence[Word | None], k: int, sample: int | None
     ) -> list[list[Key]]:
@@ -252,7 +177,9 @@ class Translator:
         """By the map alone: the dictionary's own entries give no help."""
         answers: dict[Key, set[str]] = {}
         for key, answer in pairs:
-            answers.setdefault(key, set()).update((fold(answer), fold(answer).replace(" ", "_")))
+            answers.setdefault(key, set()).update(
+                (casefold(answer), casefold(answer).replace(" ", "_"))
+            )
         known = {key: word for key in answers if (word := self.source.find(key))}
         right, confidence = np.zeros((0, 1), bool), np.zeros(0)
         if known:

@@ -9,8 +9,9 @@ from itertools import compress, repeat
 import numpy as np
 from anyascii import anyascii
 
-from spacy_vecmap.inputs.lexicon import Key, Lexicon, fold
-from spacy_vecmap.inputs.space import Selection, Space, Word
+from spacy_vecmap.inputs.lexicon import Key, Lexicon, casefold
+from spacy_vecmap.inputs.selection import Selection
+from spacy_vecmap.inputs.space import Space, Word
 from spacy_vecmap.model.aliases import Aliases
 from spacy_vecmap.model.sounds import SoundIndex
 from spacy_vecmap.model.variants import Variants
@@ -160,13 +161,13 @@ class Dictionary:
         return [i for i in pairs if self.headwords[i] in names]
 
     def of_any_case(self, key: Key) -> list[int]:
-        return self._by_fold.get(fold(key), [])
+        return self._by_fold.get(casefold(key), [])
 
     @cached_property
     def _by_fold(self) -> dict[str, list[int]]:
         pairs: dict[str, list[int]] = {}
         for i, headword in enumerate(self.headwords):
-            pairs.setdefault(fold(headword), []).append(i)
+            pairs.setdefault(casefold(headword), []).append(i)
         return pairs
 
     def among(self, answers: Sequence[Word | None], rows: np.ndarray) -> "Dictionary":

@@ -16,9 +16,9 @@ from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation, is_word
 from spacy_vecmap.model.settings import check_choice, check_positive
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.pipeline.context import DEPTH, ContextName, Passage, in_context
+from spacy_vecmap.pipeline.lookup import LISTED_CHANCE, TokenLookup
 from spacy_vecmap.pipeline.phrases import Phrases
 from spacy_vecmap.pipeline.ranker import networks_of
-from spacy_vecmap.pipeline.reader import LISTED_CHANCE, Reader
 from spacy_vecmap.pipeline.record import Record, as_characters, make_record, stored
 from spacy_vecmap.pipeline.rnn.search import RNN_DEPTH, Rnn
 from spacy_vecmap.pipeline.terms import Terms
@@ -56,7 +56,9 @@ class Annotator:
             RNN_DEPTH * (options.context == "rnn"),
             BASE_FORM_DEPTH * options.base_forms,
         )
-        self.reader = Reader(translator, networks["word"], depth, options.topn, options.base_forms)
+        self.lookup = TokenLookup(
+            translator, networks["word"], depth, options.topn, options.base_forms
+        )
         self._phrase_keys = dict(_phrase_keys(translator))
         self._phrases = Phrases(terms.tokenizer)
         self._phrases.add(self._phrase_keys, min_words=2)
@@ -64,14 +66,14 @@ class Annotator:
 
     def records(self, docs: Sequence[Doc], component: str) -> list[Record]:
         tokens, topn = Tokens.of(docs), self.options.topn
-        types, readings = self.reader.read(tokens)
+        types, readings = self.lookup.read(tokens)
         chances = self._chances(Passage(tokens, readings, self.translator))
         order = np.argsort(-chances.round(7), axis=1, kind="stable")[:, :topn]
         chances = np.take_along_axis(chances, order, axis=1).round(4)
         is_shown = (chances >= self.options.min_score) & (
             readings["is_shown"][tokens.slots[:, None], order]
         )
-        order[~is_shown] = self.reader.depth
+        order[~is_shown] = self.lookup.depth
 
         entries: list[Any] = list(types)
         slots = tokens.slots.tolist()

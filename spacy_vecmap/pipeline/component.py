@@ -15,7 +15,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch, raise_error
 from spacy.vocab import Vocab
 
-from spacy_vecmap.inputs.dictionary import WordPairs, read_pairs
+from spacy_vecmap.inputs.dictionary import WordPairs
 from spacy_vecmap.inputs.lexicon import Key, Lexicon
 from spacy_vecmap.inputs.parallel import TESTED_SENTENCES, Parallel, Sentence, read_parallel
 from spacy_vecmap.inputs.sides import LiveSide, Side, WordList, read_word_list
@@ -31,7 +31,7 @@ from spacy_vecmap.pipeline.annotator import Annotator, Options
 from spacy_vecmap.pipeline.bound_map import BoundMap
 from spacy_vecmap.pipeline.context import ContextName
 from spacy_vecmap.pipeline.host import as_new_doc, checks_host, through_earlier
-from spacy_vecmap.pipeline.terms import Terms
+from spacy_vecmap.pipeline.terms import Terms, read_terms
 from spacy_vecmap.saving import container, schema
 
 
@@ -134,7 +134,7 @@ class VecMap:
         if isinstance(terms, list | tuple | Mapping) and not terms:
             return
         lexicons = self._map.translator.lexicons if self._map else (Lexicon([]), Lexicon([]))
-        self._terms.add(read_pairs(terms, encoding, lexicons)[0])
+        self._terms.add(read_terms(terms, encoding, lexicons))
 
     def remove_terms(self, terms: str | Iterable[str]) -> None:
         """Remove terms, at once.
@@ -192,10 +192,8 @@ encoding
         >>> nlp.get_pipe("vecmap").fit(sample.german, sample.pairs).pairs_used
         533
         """
-        source, tagger = (
-            self._read_source(read_word_list(source_words, encoding)),
-            load_tagger(target),
-        )
+        words = read_word_list(source_words, encoding)
+        source, tagger = self._read_source(words), load_tagger(target)
         if self.base_forms and not (tagger and tagger(Doc(tagger.vocab, ["a"]))[0].lemma):
             raise no_lemmas()
         trained = TranslationMatrix(
@@ -206,6 +204,7 @@ encoding
             retrieval=retrieval,
             max_candidates=max_candidates,
             max_rows=max_rows,
+            source_words=words,
             target_words=target_words,
             encoding=encoding,
         )
@@ -244,13 +243,17 @@ encoding
         text = read_parallel(parallel, *sides, encoding, self._terms.tokenizer, TESTED_SENTENCES)
         return annotator.evaluate(self._tagged(text.originals), text.targets)
 
-    def fit_context(self, texts: Iterable[Any] | str | PathLike[str]) -> None:
+    def fit_context(
+        self, texts: Iterable[Any] | str | PathLike[str], *, encoding: str | None = None
+    ) -> None:
         """Train the `rnn` context, which is then saved with the pipeline.
 
         Parameters
         ----------
         texts : path, or iterable of strings, Docs or lists of words
             Sentences in the target language. Some 30,000 that resemble your texts work well.
+        encoding : str, optional
+            Of a file that is not UTF-8 or UTF-16.
 
         Examples
         --------
@@ -259,7 +262,7 @@ encoding
         from spacy_vecmap.pipeline.rnn.training import as_rows, train_rnn
 
         bound = self._bound()
-        bound.rnn = train_rnn(as_rows(texts, bound.translator.vocab), bound.translator)
+        bound.rnn = train_rnn(as_rows(texts, bound.translator.vocab, encoding), bound.translator)
 
     def initialize(
         self,
@@ -288,17 +291,18 @@ encoding
         settings : dict, optional
             The keywords of `fit`.
         """
+        settings = settings or {}
         if nlp is not None:
             self._nlp = weakref.ref(nlp)
         if target is not None:
-            self.fit(target, word_pairs, parallel=parallel, **(settings or {}))
+            self.fit(target, word_pairs, parallel=parallel, **settings)
         elif word_pairs is not None or parallel is not None:
             given = "word_pairs" if parallel is None else "parallel text"
             raise ValueError(f"[initialize.components.{self.name}] has {given} but no target.")
         if terms is not None:
-            self.add_terms(terms, encoding=(settings or {}).get("encoding"))
+            self.add_terms(terms, encoding=settings.get("encoding"))
         if texts is not None:
-            self.fit_context(texts)
+            self.fit_context(texts, encoding=settings.get("encoding"))
 
     def __call__(self, doc: Doc) -> Doc:
         self._annotate([doc])

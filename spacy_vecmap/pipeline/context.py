@@ -41,7 +41,7 @@ FORMS = [
 
 @dataclass(frozen=True)
 class Passage:
-    """A batch of tokens, with the reader's arrays for their types."""
+    """A batch of tokens, with the lookup's arrays for their types."""
 
     tokens: Tokens
     readings: np.ndarray

@@ -14,7 +14,7 @@ import numpy as np
 from spacy.tokens import Doc, Span, Token
 from spacy.vocab import Vocab
 
-from spacy_vecmap.model.translator import Candidate
+from spacy_vecmap.model.answers import Candidate
 from spacy_vecmap.pipeline.annotator import Annotator
 from spacy_vecmap.pipeline.record import (
     Record,

@@ -11,7 +11,8 @@ from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.model.links import UNKNOWN, Links
 from spacy_vecmap.model.morphology import FEATURES, TAGS, columns_of, tag_array
 from spacy_vecmap.model.vocabulary import ALPHABETIC, CAPITAL, NO_ROW
-from spacy_vecmap.pipeline.pool import GUESSES, LINKS, Pool, Pooler, is_latin
+from spacy_vecmap.pipeline.offers import LINKS
+from spacy_vecmap.pipeline.pool import GUESSES, Pool, Pooler, is_latin
 from spacy_vecmap.pipeline.ranker import Columns
 from spacy_vecmap.pipeline.tokens import ENTITIES, Position
 

@@ -11,9 +11,9 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from spacy_vecmap.inputs.lexicon import fold
+from spacy_vecmap.inputs.lexicon import ACRONYM, casefold, is_acronym
 from spacy_vecmap.inputs.space import APOSTROPHES
-from spacy_vecmap.pipeline.tokens import ACRONYM, Tokens, is_acronym
+from spacy_vecmap.pipeline.tokens import Tokens
 
 Pattern = tuple[int, ...]
 
@@ -30,7 +30,7 @@ def spelling(text: str) -> int:
         len(text) == 2 and text[0].isalpha()
     ):  # a tokenizer takes the end of `Plan B.` for an initial
         text = text.removesuffix(".")
-    return get_string_id(fold(text).translate(APOSTROPHES))
+    return get_string_id(casefold(text).translate(APOSTROPHES))
 
 
 class Phrases:

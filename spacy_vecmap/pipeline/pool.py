@@ -1,6 +1,5 @@
 """Every candidate that a type of token might have, and where each came from."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,40 +7,23 @@ from functools import cached_property
 import numpy as np
 from anyascii import anyascii
 
-from spacy_vecmap.inputs.compounds import parts_of
-from spacy_vecmap.inputs.lexicon import Key, fold
-from spacy_vecmap.inputs.space import Word
-from spacy_vecmap.model.links import UNKNOWN, blended
+from spacy_vecmap.inputs.lexicon import Key
+from spacy_vecmap.model.links import blended
 from spacy_vecmap.model.morphology import NO_MORPHOLOGY
-from spacy_vecmap.model.translator import STORED_DEPTH, STORED_WORDS, Translator
+from spacy_vecmap.model.translator import STORED_DEPTH, Translator
 from spacy_vecmap.model.vocabulary import JUNK, NO_ROW, SYMBOL, Spellings
-from spacy_vecmap.pipeline.tokens import Position, TokenType, is_acronym
+from spacy_vecmap.pipeline.offers import ENTRIES, LINKS, KnownPairs, Offer
+from spacy_vecmap.pipeline.tokens import TokenType
+from spacy_vecmap.pipeline.words import RELATIVES, WordFinder, Words
 
 INFLECTIONS = 6  # the commonest forms of a likely candidate's lemma, which join the pool
-RELATIVES = 2  # of a verb, whose own vector is often a noun's
-MAX_ENTRIES = 24  # of one word; a published dictionary may list hundreds
 GUESSES = (
     "guess",  # the word's own candidates, with their scores
     "lemma_guess",
     "lower_guess",  # those of the word in lower case, where that has a vector of its own
     "relative_guess",  # those of words that begin alike: issued for issue
 )
-ENTRIES = (
-    "entry",  # the user's dictionary: 1 over the entry's place in it
-    "entry_of_variant",  # of the word in another case: us for US
-    "entry_recased",  # an entry's answer with a capital: Leben for leben
-    "lemma_entry",
-)
-LINKS = ("link", "lemma_link")  # parallel text: how often the candidate translated the word
 SOURCES = (*GUESSES, *ENTRIES, *LINKS, "inflection", "sounds_alike", "copy", "none")
-
-Words = tuple[Word | None, Word | None, Word | None]
-"""A token's word, then its lemma and its lower-case form where those are other words. For an
-unknown word, its last and first part stand in their place. A verb with a separated prefix is the
-whole verb, its lemma, and then the bare verb. An acronym that shares a word's row has only that
-word, in the last place."""
-Offer = tuple[str, np.ndarray, np.ndarray, np.ndarray | float]
-"""A source's name, and its candidates' types, numbers and values."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +36,7 @@ class Pool:
     owners: np.ndarray  # each candidate's type
     starts: np.ndarray  # each type's first candidate
     rows: np.ndarray  # in the vocab, or NO_ROW
-    pairs: np.ndarray  # the place among `Pooler.answers` that spells the candidate, or NO_ROW
+    pairs: np.ndarray  # the place among `KnownPairs.answers` that spells the candidate, or NO_ROW
     linked: np.ndarray  # each type's word among the links' sources, or UNKNOWN
     evidence: dict[str, np.ndarray]  # by source; 0 if the source does not offer the candidate
 
@@ -76,16 +58,14 @@ class Pooler:
     def __init__(self, translator: Translator, depth: int = 0) -> None:
         self.translator, self.depth = translator, max(depth, STORED_DEPTH)
         self.morphology = translator.morphology or NO_MORPHOLOGY
-        linked = translator.links.targets if translator.links else []
-        self.answers = [*translator.dictionary.targets, *linked]
-        self._copy = len(translator.vocab.keys) + len(self.answers)
-        self._entries: dict[int, tuple[int, int]] = {}
+        self.finder, self.known = WordFinder(translator.variants), KnownPairs(translator)
+        self._copy = len(translator.vocab.keys) + len(self.known.answers)
 
     def pools(self, types: Sequence[TokenType], size: int) -> Iterator[Pool]:
         """A pool for each run of this many types. Their words are searched together."""
-        words = list(map(self._words, types))
+        words = list(map(self.finder.words, types))
         asked = [
-            (*own, *self._relatives(own[1] or own[0], t))
+            (*own, *self.finder.relatives(own[1] or own[0], t))
             for t, own in zip(types, words, strict=True)
         ]
         found = self.translator.guesses([word for line in asked for word in line], self.depth)
@@ -101,10 +81,9 @@ class Pooler:
             [t.text != t.text.lower() or not w[0] for t, w in zip(types, words, strict=True)]
         )
         named, alike = self.translator.vocab.sounds.find(spellings.latin[names])
-        entries, pairs = self._listed(types, words)
-        copies = (self.translator.vocab.lexicon.find(self._copied(token.text)) for token in types)
-        copy = np.fromiter((self._copy if r is None else self._canonical(r) for r in copies), int)
-        linked, links, spelt = self._linked(types, copy, entries[0])
+        entries, pairs = self.known.listed(types, words)
+        copies = [self._copy_of(token) for token in types]
+        linked, links, spelt = self.known.linked(types, copies, entries[0])
         pairs |= spelt
         offers = [
             *guesses,
@@ -112,7 +91,7 @@ class Pooler:
             *links,
             self._inflections(guesses, entries[0]),
             ("sounds_alike", names[named], self.translator.vocab.canonical[alike], 1.0),
-            ("copy", everyone, copy, 1.0),
+            ("copy", everyone, np.array([number for _, number in copies]), 1.0),
             ("none", everyone, np.full(len(types), self._copy + 1), 1.0),
         ]
         cells = [owners << 32 | numbers for _, owners, numbers, _ in offers]
@@ -143,7 +122,7 @@ class Pooler:
 
     def names(self, pool: Pool, places: np.ndarray) -> list[Key]:
         """How these candidates are written. A name that is copied keeps its own case."""
-        keys, targets = self.translator.vocab.keys, self.answers
+        keys, targets = self.translator.vocab.keys, self.known.answers
         names = [
             keys[row] if pair == NO_ROW else targets[pair]
             for row, pair in zip(
@@ -179,131 +158,16 @@ class Pooler:
         is_foreign = self.target_is_latin and not is_latin(text) and text[0].isupper()
         return anyascii(text) if is_foreign else text
 
-    def in_usual_case(self, token: TokenType) -> TokenType:
-        """Among capitals, case says nothing, and taggers take nearly every word for a name."""
-        word = self.translator.source.find(token.text.lower(), *token.forms)
-        if word is None or token.is_literal:
-            return token
-        text, nowhere = str(self.translator.variants.usual(word).key), [False] * len(token.position)
-        untagged = token._replace(pos="", morph="", entity="", position=Position(*nowhere))
-        return untagged._replace(text=text, forms=(text,))
-
-    def _words(self, token: TokenType) -> Words:
-        source, text = self.translator.source, token.text
-        word = source.find(*token.forms)
-        if token.prefix:
-            joined = [
-                source.find(token.prefix + form.lower()) for form in (text, token.lemma or text)
-            ]
-            if whole := joined[0] or joined[1]:
-                return whole, None if joined[1] is whole else joined[1], word
-        lemma = source.find(token.lemma) if token.lemma and token.lemma != text else None
-        if word is None and not token.is_literal:
-            last, first = parts_of(text, source) or (None, None)
-            return None, last, first
-        is_name = token.entity or token.pos == "PROPN"
-        if word and is_name and is_acronym(text) and str(word.key).islower():
-            return None, None, word  # US may share its row with us, but that is not its vector
-        lower = None if text.islower() else source.find(text.lower())
-        lemma, lower = (w if w and word and w.key != word.key else None for w in (lemma, lower))
-        return word, lemma, lower
-
-    def _relatives(self, word: Word | None, token: TokenType) -> list[Word | None]:
-        """The commonest words that only add an ending to this one, padded with None."""
-        stem, found = str(word.key)[:-1] if word and token.pos == "VERB" else "", []
-        if word and len(stem) >= 3:
-            keys, ranks = self._alphabetical
-            near = range(bisect_left(keys, stem), bisect_left(keys, stem + "\U0010ffff"))
-            longer = [
-                i for i in near if 2 <= len(keys[i]) - len(stem) <= 4 and keys[i] != token.text
-            ]
-            found = [
-                self.translator.source.find(keys[i])
-                for i in sorted(longer, key=ranks.__getitem__)[:RELATIVES]
-            ]
-        return [*found, *[None] * RELATIVES][:RELATIVES]
-
-    @cached_property
-    def _alphabetical(self) -> tuple[list[str], list[int]]:
-        words = list(map(str, self.translator.source.words(STORED_WORDS)))
-        ranks = sorted(range(len(words)), key=words.__getitem__)
-        return [words[rank] for rank in ranks], ranks
-
-    def _canonical(self, row: int) -> int:
-        return self.translator.vocab.canonical.item(row)
+    def _copy_of(self, token: TokenType) -> tuple[str, int]:
+        text, vocab = self._copied(token.text), self.translator.vocab
+        row = vocab.lexicon.find(text)
+        return text, self._copy if row is None else vocab.canonical.item(row)
 
     def _guesses(self, rows: np.ndarray, scores: np.ndarray) -> Iterator[Offer]:
         for i, depth in enumerate((None, 6, 6, *[3] * RELATIVES)):
             name, (owners, places) = GUESSES[min(i, 3)], np.nonzero(rows[:, i, :depth] != NO_ROW)
             numbers = self.translator.vocab.canonical[rows[owners, i, places]]
             yield name, owners, numbers, scores[owners, i, places] + 1e-7
-
-    def _listed(
-        self, types: Sequence[TokenType], words: list[Words]
-    ) -> tuple[list[Offer], dict[str, np.ndarray]]:
-        """The dictionary's offers, and the pairs behind them."""
-        dictionary, variants = self.translator.dictionary, self.translator.variants
-        found: dict[str, list[tuple[int, int, int, int]]] = {name: [] for name in ENTRIES}
-        for owner, (token, (word, lemma, _)) in enumerate(zip(types, words, strict=True)):
-            if self.translator.reranker is None:
-                break
-            any_case = dictionary.of_any_case(word.key if word else token.text)
-            own = any_case and dictionary.find(word.typed if word else token.text, word, variants)
-            if token.text.isupper() and len(token.text) > 1:  # US is not us, as a rule
-                own = [pair for pair in own if dictionary.sources[pair] == token.text]
-            for name, pairs in (
-                ("entry", own),
-                ("entry_of_variant", [pair for pair in any_case if pair not in own]),
-                ("lemma_entry", dictionary.of_any_case(lemma.key) if lemma else []),
-            ):
-                for place, pair in enumerate(pairs[:MAX_ENTRIES], 1):
-                    number, recased = self._entries.get(pair) or self._number(pair)
-                    found[name].append((owner, number, place, pair))
-                    if recased != NO_ROW and name == "entry":
-                        found["entry_recased"].append((owner, recased, place, NO_ROW))
-        tables = {name: np.array(rows, int).reshape(-1, 4).T for name, rows in found.items()}
-        offers: list[Offer] = [(name, t[0], t[1], 1 / t[2]) for name, t in tables.items()]
-        return offers, {name: table[3] for name, table in tables.items()}
-
-    def _number(self, pair: int) -> tuple[int, int]:
-        """The number of a pair's answer, and that of another word which only adds a capital."""
-        vocab, dictionary = self.translator.vocab, self.translator.dictionary
-        row, answer = dictionary.rows.item(pair), str(dictionary.targets[pair])
-        has_row = row != NO_ROW and fold(vocab.keys[row]) == fold(answer)
-        number = self._canonical(row) if has_row else len(vocab.keys) + pair
-        recased = vocab.lexicon.positions.get(answer.title()) if answer.islower() else None
-        other = NO_ROW if recased is None else self._canonical(recased)
-        self._entries[pair] = number, NO_ROW if other == number else other
-        return self._entries[pair]
-
-    def _linked(
-        self, types: Sequence[TokenType], copy: np.ndarray, entries: Offer
-    ) -> tuple[np.ndarray, list[Offer], dict[str, np.ndarray]]:
-        """Each type's word in the parallel text, the text's offers, and their spellings."""
-        links, rows = self.translator.links, len(self.translator.vocab.keys)
-        if links is None:
-            return np.full(len(types), UNKNOWN), [], {}
-        words = np.array([links.find(token.forms[0]) for token in types])
-        lemmas = np.array([links.find(token.lemma or token.forms[0]) for token in types])
-        # An answer with no row may be on offer already, as the copy or as an entry.
-        offered = {(i, self._copied(types[i].text)): int(n) for i, n in enumerate(copy)}
-        for owner, number in zip(entries[1].tolist(), entries[2].tolist(), strict=True):
-            if number >= rows:
-                offered[owner, str(self.answers[number - rows])] = number
-        offers: list[Offer] = []
-        spelt = {}
-        for name, own in zip(
-            LINKS, (words, np.where(lemmas == words, UNKNOWN, lemmas)), strict=True
-        ):
-            owners, places = links.translations(own)
-            targets = links.partners[places]
-            numbers = links.rows[targets].astype(int)
-            spelt[name] = len(self.answers) - len(links.targets) + targets
-            for i in np.flatnonzero(numbers == NO_ROW).tolist():
-                own_number = rows + spelt[name][i]
-                numbers[i] = offered.get((owners[i], links.targets[targets[i]]), own_number)
-            offers.append((name, owners, numbers, links.counts[places]))
-        return words, offers, spelt
 
     def _inflections(self, guesses: list[Offer], entries: Offer) -> Offer:
         """Other forms of each type's entries and likely guesses."""

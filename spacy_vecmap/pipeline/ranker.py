@@ -1,6 +1,5 @@
 """The token ranker's networks, and the default weights that ship in the package."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -79,11 +78,3 @@ def with_networks(translator: Translator, networks: Networks) -> Translator:
     fields = {name: vars(named) | named.network._asdict() for name, named in networks.items()}
     plain = {name: {k: own[k] for k in TOKEN_NETWORK.split()} for name, own in fields.items()}
     return replace(translator, token_ranker=plain)
-
-
-def save_networks(networks: Mapping[str, NamedNetwork]) -> None:
-    arrays = {}
-    for name, named in networks.items():
-        arrays[f"{name}.names"] = np.array(" ".join(named.names).encode())
-        arrays |= {f"{name}.{k}": a.astype(np.float16) for k, a in named.network._asdict().items()}
-    np.savez_compressed(WEIGHTS, **arrays)  # type: ignore[arg-type]

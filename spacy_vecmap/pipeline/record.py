@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from spacy.tokens import Doc, Token
 
-from spacy_vecmap.model.translator import Candidate
+from spacy_vecmap.model.answers import Candidate
 from spacy_vecmap.pipeline.spans import PhraseSpans
 
 Record = dict[str, Any]

@@ -1,13 +1,33 @@
 """The user's own terms, which always win."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from spacy.tokens import Doc
 
-from spacy_vecmap.inputs.dictionary import Pair
+from spacy_vecmap.inputs.dictionary import Pair, WordPairs, files_of, read_pairs
 from spacy_vecmap.inputs.lexicon import Key
+from spacy_vecmap.inputs.matching import refuse_swapped
+from spacy_vecmap.inputs.ranks import Lexicons
+from spacy_vecmap.inputs.skipped import CHANGES, COMMENTS, HEADERS, REPEATS
 from spacy_vecmap.pipeline.phrases import Phrases
+
+ENOUGH_TO_VOTE = 10  # terms, on whether the columns are swapped; a few may well be loanwords
+
+
+def read_terms(terms: WordPairs, encoding: str | None, lexicons: Lexicons) -> list[Pair]:
+    """There is no report for terms, so whatever a file loses is a warning."""
+    pairs, tally = read_pairs(terms, encoding, lexicons, are_terms=True)
+    if len(pairs) >= ENOUGH_TO_VOTE and files_of(terms):
+        refuse_swapped(pairs, *lexicons)
+    for reason, lost in tally.items():
+        if reason not in {*CHANGES, COMMENTS, HEADERS, REPEATS}:
+            warnings.warn(
+                f"Left out of the terms: {reason} ({lost.count:,}, such as {lost.examples[0]!r}).",
+                stacklevel=3,
+            )
+    return pairs
 
 
 class Terms:

@@ -40,7 +40,6 @@ ENTITIES = {
 }
 """The labels that spaCy's pipelines give to the kinds of entity."""
 KINDS = {label: kind for kind, labels in ENTITIES.items() for label in labels.split()}
-ACRONYM = 5  # letters at most; a longer word in capitals is only shouted
 PROPN = get_string_id("PROPN")
 PARTICLES = np.array([get_string_id(label) for label in ("prt", "compound:prt", "svp")], np.uint64)
 """The parsers' labels for a verb's particle. The last is for one that can also be its prefix."""
@@ -181,10 +180,6 @@ def _type_of(token: Token, position: Position, shouted: bool, prefix: Token | No
         shouted,
         prefix.lower_ if prefix else "",
     )
-
-
-def is_acronym(text: str) -> bool:
-    return text.isupper() and 1 < len(text) <= ACRONYM
 
 
 def _is_address(token: Token) -> bool:

@@ -15,9 +15,9 @@ from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.numerics.network import EXCLUDED
 from spacy_vecmap.pipeline.context import DEPTH, ContextDescriber, InContext, Passage
 from spacy_vecmap.pipeline.features import Describer
+from spacy_vecmap.pipeline.lookup import TokenLookup
 from spacy_vecmap.pipeline.pool import Pool, Pooler
 from spacy_vecmap.pipeline.ranker import NETWORKS, Columns, NamedNetwork, Networks
-from spacy_vecmap.pipeline.reader import Reader
 from spacy_vecmap.pipeline.tokens import Tokens
 from spacy_vecmap.training.network import BATCH, Examples, Schedule, train_metric, train_network
 
@@ -109,7 +109,7 @@ class Labelled(NamedTuple):
     @classmethod
     def of(cls, corpus: Corpus, word: NamedNetwork) -> "Labelled":
         tokens = Tokens.of(corpus.docs)
-        entries, readings = Reader(corpus.translator, word, DEPTH).read(tokens)
+        entries, readings = TokenLookup(corpus.translator, word, DEPTH).read(tokens)
         describer = ContextDescriber(Passage(tokens, readings, corpus.translator))
         right = label(corpus, tokens, [words for _, words, _ in entries], readings["rows"])
         right &= readings["chances"][tokens.slots] > 0

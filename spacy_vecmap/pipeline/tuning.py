@@ -34,9 +34,9 @@ def tune(
 
     def corpus(start: int, stop: int) -> Corpus:
         own = range(start, stop)
-        blind = replace(translator, links=alignment.counted(translator.vocab, own))
+        out_of_fold = replace(translator, links=alignment.counted(translator.vocab, own))
         translations, partners = list(map(alignment.translation, own)), map(alignment.partners, own)
-        return Corpus(blind, docs[start:stop], translations, partners=list(partners))
+        return Corpus(out_of_fold, docs[start:stop], translations, partners=list(partners))
 
     bounds = np.unique(np.linspace(first, end, -(-FOLDS * (end - first) // total) + 1).astype(int))
     networks = train_networks([corpus(*ends) for ends in pairwise(bounds)], default_networks())

@@ -8,12 +8,11 @@ import numpy as np
 from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.model.vocabulary import NO_ROW
-from spacy_vecmap.saving import container, schema
+from spacy_vecmap.saving import schema
 
 
-def load_excerpt(path: Path, words: Sequence[str]) -> Translator | None:
+def load_excerpt(state: schema.State, folder: Path, words: Sequence[str]) -> Translator | None:
     """A map whose source is these words, if their stored answers are all that they need."""
-    state = container.read_folder(folder := container.find_map(path))
     vectors, words = folder.parent / "vocab" / "vectors", list(dict.fromkeys(words))
     if state.get("stored_rows") is None or not vectors.is_file():
         return None

@@ -7,14 +7,22 @@ from itertools import chain
 
 import numpy as np
 
-from spacy_vecmap.inputs.lexicon import Key, fold
+from spacy_vecmap.inputs.lexicon import Key, casefold
 from spacy_vecmap.inputs.parallel import ParallelText, Sentence
-from spacy_vecmap.model.links import SHIFTS, UNKNOWN, Links, endings_of, link_key, patterns, rows_in
+from spacy_vecmap.model.links import (
+    SHIFTS,
+    UNKNOWN,
+    Links,
+    are_sure,
+    endings_of,
+    link_key,
+    patterns,
+    rows_in,
+)
 from spacy_vecmap.model.vocabulary import NO_ROW, TargetVocab
 from spacy_vecmap.numerics.alignment import Aligner, Sentences, WordLinks
 
 HELD_OUT = 300  # sentences at most, and a tenth of them all
-SURE_COUNT, SURE_SHARE = 1.8, 0.3  # about two agreed links, and this share of the word's uses
 COUNTED, LIKELY = 0.1, 0.3  # the chances from which a link is counted, and taken for a label
 TRANSLATIONS = 24  # of one word; `the` has as many in German
 HEAD_WITHIN = 3  # the text is not parsed, so each of the next few words is counted as the head
@@ -38,12 +46,12 @@ class NumberedText:
         sources = {link_key(word): i for i, word in enumerate(self.sources)}
         targets: dict[str, list[int]] = {}
         for i, word in enumerate(self.targets):
-            targets.setdefault(fold(word), []).append(i)
+            targets.setdefault(casefold(word), []).append(i)
         found = [
             (sources[link_key(left)], target, chance)
             for left, right, chance in chain(known, ((w, w, 0.5) for w in self.sources))
             if link_key(left) in sources
-            for target in targets.get(fold(right), ())
+            for target in targets.get(casefold(right), ())
         ]
         table = np.array(found).reshape(-1, 3)
         links = self.aligner.align(table[:, :2].astype(int), table[:, 2], self.held_out)
@@ -67,7 +75,7 @@ class Alignment:
         words, partners = self.source.words[taught], self.target.words[self.links.partners[taught]]
         pairs, counts = _summed(words << 32 | partners, self.links.chances[taught])
         left, right = pairs >> 32, pairs & 0xFFFFFFFF
-        sure = counts >= np.maximum(SURE_COUNT, SURE_SHARE * np.bincount(words)[left])
+        sure = are_sure(counts, np.bincount(words)[left])
         named = zip(left[sure].tolist(), right[sure].tolist(), strict=True)
         return [(self.sources[a], self.targets[b]) for a, b in named]
 

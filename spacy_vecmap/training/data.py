@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from spacy_vecmap.inputs.lexicon import Key, fold
-from spacy_vecmap.inputs.space import Selection, Space, Word
+from spacy_vecmap.inputs.lexicon import Key, casefold
+from spacy_vecmap.inputs.selection import Selection
+from spacy_vecmap.inputs.space import Space, Word
 from spacy_vecmap.model.evaluation import label
 from spacy_vecmap.model.retrieval import REFERENCE
 from spacy_vecmap.model.variants import Variants
@@ -63,7 +64,9 @@ class TrainingData:
         has_enough = own.sum() >= min(MIN_OWN_PAIRS, len(own) / 2)
         self.pairs = self.all_pairs[own] if has_enough else self.all_pairs
         """Those that train the map: borrowed vectors make noisy pairs."""
-        self.are_same_keys = sum(fold(a.key) == fold(b.key) for a, b in pairs) > 0.9 * len(pairs)
+        self.are_same_keys = sum(casefold(a.key) == casefold(b.key) for a, b in pairs) > 0.9 * len(
+            pairs
+        )
 
     @cached_property
     def reference_spellings(self) -> np.ndarray:
@@ -72,7 +75,7 @@ class TrainingData:
     def fold(self, pairs: np.ndarray) -> Fold:
         answers: dict[int, set[str]] = {}
         for left, right in pairs.tolist():
-            answers.setdefault(left, set()).add(fold(self.target_words.keys[right]))
+            answers.setdefault(left, set()).add(casefold(self.target_words.keys[right]))
         rows, words = np.array(list(answers), int), list(map(self.source_words.word, answers))
         return Fold(words, list(answers.values()), rows, np.isin(rows, self.pairs[:, 0]))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spacy_vecmap.inputs.lexicon import fold
+from spacy_vecmap.inputs.lexicon import casefold
 from spacy_vecmap.inputs.matching import Matches, with_own_vectors
 from spacy_vecmap.inputs.parallel import ParallelText
 from spacy_vecmap.inputs.space import Space
@@ -40,13 +40,13 @@ def fit_parallel(
     alignment = numbered.align([*entries, *guesses])
 
     held_out = range(alignment.held_out)
-    blind = replace(translator, links=alignment.counted(translator.vocab, held_out))
+    out_of_fold = replace(translator, links=alignment.counted(translator.vocab, held_out))
     tested = text.sources[: held_out.stop], text.targets[: held_out.stop]
     report = replace(
         translator.report,
         sentences_read=text.read,
         sentences_used=len(text),
-        held_out_tokens=blind.evaluate_sentences(*tested) if held_out else None,
+        held_out_tokens=out_of_fold.evaluate_sentences(*tested) if held_out else None,
         skipped=translator.report.skipped | text.skipped,
         problems=translator.report.problems + problems,
     )
@@ -63,11 +63,11 @@ def _check_parallel(
     likely: dict[str, set[str]] = {}
     for word, guess, chance in guesses:
         if chance > 0.1:
-            likely.setdefault(fold(str(word)), set()).add(fold(str(guess)))
-    translations = [set(map(fold, words)) for words in text.targets[:CHECKED]]
+            likely.setdefault(casefold(str(word)), set()).add(casefold(str(guess)))
+    translations = [set(map(casefold, words)) for words in text.targets[:CHECKED]]
     leads, half = [], len(translations) // 2
     for i, words in enumerate(text.sources[:CHECKED]):
-        expected = set().union(*(likely.get(word, {word}) for word in map(fold, words)))
+        expected = set().union(*(likely.get(word, {word}) for word in map(casefold, words)))
         own, other = (len(expected & t) / len(t) for t in (translations[i], translations[i - half]))
         leads.append(np.sign(own - other))
     wins, losses = leads.count(1), leads.count(-1)

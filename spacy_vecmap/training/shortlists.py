@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spacy_vecmap.inputs.space import Selection
+from spacy_vecmap.inputs.selection import Selection
 from spacy_vecmap.model.aliases import Aliases
 from spacy_vecmap.model.features import GEOMETRY, NAMES, Features
 from spacy_vecmap.model.indexing import among_first, build_retriever, on_principal_axes

@@ -26,10 +26,12 @@ MAX_SENTENCE, NEGATIVES = 64, 512
 UNSEEN_COUNT = 0.1  # so that a word that the text lacks is unlikely, not impossible
 
 
-def as_rows(texts: Iterable[Any] | str | PathLike[str], vocab: TargetVocab) -> list[list[int]]:
-    """Each sentence's words as rows of the vocab, or NO_ROW. Strings are tokenized first."""
+def as_rows(
+    texts: Iterable[Any] | str | PathLike[str], vocab: TargetVocab, encoding: str | None = None
+) -> list[list[int]]:
+    """Each sentence's words as the rows that stand for them among candidates, or NO_ROW."""
     if isinstance(texts, str | PathLike):
-        texts = (text for text, _ in read_texts(Path(texts)))
+        texts = (text for text, _ in read_texts(Path(texts), encoding))
     nlp, sentences, rows = None, [], {}
     for text in texts:
         if isinstance(text, str):
@@ -38,7 +40,8 @@ def as_rows(texts: Iterable[Any] | str | PathLike[str], vocab: TargetVocab) -> l
         tokens = [token for token in text if not str(token).isspace()]
         for token in tokens:
             if str(token) not in rows:
-                rows[str(token)] = vocab.row_of(token_forms(token))
+                row = vocab.row_of(token_forms(token))
+                rows[str(token)] = row if row == NO_ROW else vocab.canonical.item(row)
         sentences.append([rows[str(token)] for token in tokens])
     if set(rows.values()) <= {NO_ROW}:
         raise ValueError(

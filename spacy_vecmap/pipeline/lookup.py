@@ -27,14 +27,14 @@ LISTED_CHANCE = 0.9  # that one of its entries is meant, where the dictionary is
 TOPIC_WIDTH = 96  # the strongest dimensions of the shared space, in which context is compared
 
 
-class Readings(NamedTuple):
+class TypeCandidates(NamedTuple):
     """For each type, its entry in a Doc's record, and one record of arrays."""
 
     entries: list[tuple[str, list[Key], tuple[()]]]
     arrays: np.ndarray
 
 
-class Reader:
+class TokenLookup:
     """The cache's keys and values outlive a `memory_zone`."""
 
     def __init__(
@@ -82,7 +82,7 @@ class Reader:
         )
         self._cache: dict[bytes, tuple[Any, bytes]] = {}
 
-    def read(self, tokens: Tokens) -> Readings:
+    def read(self, tokens: Tokens) -> TypeCandidates:
         cache = self._cache  # another thread may replace it, but never empties it
         found = [cache.get(key) for key in tokens.keys]
         cached = [slot for slot, reading in enumerate(found) if reading]
@@ -91,14 +91,14 @@ class Reader:
             self._cache = {}
             return self.read(tokens)
         if len(cached) == len(found):
-            return Readings([reading[0] for reading in found if reading], arrays)
+            return TypeCandidates([reading[0] for reading in found if reading], arrays)
         new = [slot for slot, reading in enumerate(found) if not reading]
         fresh = dict(zip(new, self._read_new(tokens.types(new)), strict=True))
         if len(cache) + len(fresh) > CACHED_TYPES:
             self._cache = cache = {}
         cache.update((tokens.keys[slot], fresh[slot]) for slot in new[:CACHED_TYPES])
         entries, packed = zip(*(r or fresh[slot] for slot, r in enumerate(found)), strict=True)
-        return Readings(list(entries), np.frombuffer(b"".join(packed), self.dtype))
+        return TypeCandidates(list(entries), np.frombuffer(b"".join(packed), self.dtype))
 
     def _bits(self, rows: np.ndarray) -> np.ndarray:
         table, known = self.translator.source.table, rows != NO_ROW
@@ -110,13 +110,13 @@ class Reader:
     def _read_new(self, types: Sequence[TokenType]) -> list[tuple[Any, bytes]]:
         readings: list[tuple[Any, bytes]] = []
         if self.describer.is_language:
-            types = [self.pooler.in_usual_case(t) if t.among_capitals else t for t in types]
+            types = [self.pooler.finder.in_usual_case(t) if t.among_capitals else t for t in types]
         for pool in self.pooler.pools(types, TYPES_PER_BLOCK):
             entries, arrays = self._read_pool(pool)
             readings += zip(entries, arrays.view(f"V{self.dtype.itemsize}").tolist(), strict=True)
         return readings
 
-    def _read_pool(self, pool: Pool) -> Readings:
+    def _read_pool(self, pool: Pool) -> TypeCandidates:
         described, lists = self.describer.describe(pool), pool.lists(self.depth)
         chances = np.where(lists >= 0, self._chances(pool, described)[lists], 0)
         order = np.argsort(-chances, axis=1, kind="stable")[:, : self.depth]
@@ -156,7 +156,7 @@ class Reader:
             bool(t.prefix and w[2] and w[0] and str(w[0].key).lower().startswith(t.prefix))
             for t, w in zip(pool.types, pool.words, strict=True)
         ]
-        return Readings(
+        return TypeCandidates(
             [(t.written, own, ()) for t, own in zip(pool.types, words, strict=True)], arrays
         )
 
