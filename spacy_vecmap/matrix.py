@@ -116,8 +116,7 @@ class TranslationMatrix:
         self._source = LiveSide(source_lang_vec, word_list=source_words, max_rows=max_rows)
         self._target_options: dict[str, Any] = {"word_list": target_words, "max_rows": target_rows}
         self._target: LiveSide | None = LiveSide(target_lang_vec, **self._target_options)
-        check_word_list(source_words, self._source.space())
-        check_word_list(target_words, self._target.space())
+        self._word_lists = source_words, target_words
         self._unread_target: Side | None = None
         self._fitted: Binding | None = None
         self._current: Binding | None = None
@@ -227,6 +226,8 @@ class TranslationMatrix:
         from spacy_vecmap.training.parallel import fit_parallel
 
         source, target = self._source.space(thorough=True), self._target_space()
+        for words, space in zip(self._word_lists, (source, target), strict=True):
+            check_word_list(words, space)
         given = None if word_pairs is None else match(word_pairs, source, target, self.encoding)
         if parallel is None:
             fit = Fit(source, target, given, self.settings)
@@ -553,6 +554,7 @@ class TranslationMatrix:
         return cls.from_translator(schema.load(state, lambda order: as_space(folder.parent, order)))
 
     def __getstate__(self) -> dict[str, Any]:
+        self._finish()
         return self.__dict__ | {"alignment": None}  # it holds the user's sentences
 
     def _adopt(self, translator: Translator, source: Space, target: Space) -> None:
@@ -560,6 +562,10 @@ class TranslationMatrix:
         self._pending = None
         for problem in translator.report.problems:
             warnings.warn(problem, stacklevel=3)
+
+    def _finish(self) -> None:
+        if fit := self._pending:
+            self._adopt(fit.translator, fit.source, fit.target)
 
     def _target_space(self) -> Space:
         if self._target:
@@ -573,8 +579,7 @@ class TranslationMatrix:
 
     def _over(self, source_side: LiveSide, target_side: LiveSide | None) -> Translator:
         """The fitted model over these sides as they now are."""
-        if fit := self._pending:
-            self._adopt(fit.translator, fit.source, fit.target)
+        self._finish()
         if self._fitted is None or self._current is None:
             raise ValueError("This TranslationMatrix is not trained yet: call train(word_pairs).")
         fitted, current = self._fitted, self._current

@@ -18,7 +18,9 @@ def test_no_language_gets_a_neighbours_words(language):
 
 def test_a_word_list_that_matches_nothing_is_refused(world):
     with pytest.raises(ValueError, match="No word of the list, such as 'der,1234'"):
-        TranslationMatrix(world.source, world.target, target_words=["der,1234", "Hund,56"])
+        TranslationMatrix(
+            world.source, world.target, world.train, target_words=["der,1234", "Hund,56"]
+        )
 
 
 def test_a_word_in_capitals_follows_its_usual_form():

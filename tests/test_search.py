@@ -34,6 +34,12 @@ def test_blocked_search_equals_naive_search(queries, rows, k, tile, seed, ascend
     assert np.array_equal(found.scores, np.take_along_axis(q @ table.T, naive, axis=1))
 
 
+def test_many_queries_can_each_ask_for_many_rows():
+    q, table = (on_grid(vectors(n, 0.9, n)[:, :8]) for n in (1024, 9000))
+    best = -np.sort(-(q @ table.T), axis=1)[:, :2000]
+    assert np.array_equal(search.top_k(q, table, 2000).scores, best)
+
+
 def vectors(count, decay, seed):
     return unit(
         np.random.default_rng(seed).normal(size=(count, 200)) * decay ** np.arange(200)

@@ -7,7 +7,7 @@ from typing import Any
 import spacy
 
 from spacy_vecmap.display.tables import candidate_table
-from spacy_vecmap.inputs.sample import load_sample
+from spacy_vecmap.inputs.sample import load_sample, read_table
 
 TEXT = "The political party lost the election. Her birthday party in Sweden was fun."
 
@@ -16,7 +16,7 @@ def demo() -> Iterator[str]:
     sample = load_sample()
     pipe: Any = sample.nlp.add_pipe("vecmap", config={"topn": 3})
     yield "1. Fit English to German, on real vectors and a model-labelled word list.\n"
-    yield f"{pipe.fit(sample.german, sample.pairs)}\n"
+    yield f"{pipe.fit(read_table('de'), sample.pairs)}\n"
 
     doc = sample.nlp(TEXT)
     yield f"2. Annotate: {TEXT}\n"

@@ -1,7 +1,7 @@
 """The sample that ships in the package: real English and German vectors, and a word list."""
 
 import json
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,19 +11,30 @@ from spacy_vecmap.inputs.dictionary import Pair, read_pairs
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
-    from spacy.language import Language
 
 FOLDER = Path(__file__).parents[1] / "sample"
 
 
-@dataclass(frozen=True, repr=False)
 class Sample:
-    nlp: "Language"
-    """A blank English pipeline with the English vectors."""
-    english: "KeyedVectors"
-    german: "KeyedVectors"
-    pairs: list[Pair]
-    """Model-labelled pairs of common words."""
+    """Real vectors and a word list. gensim is imported only when one of its tables is asked for."""
+
+    def __init__(self) -> None:
+        import spacy
+        from spacy.vectors import Vectors
+
+        self.pairs: list[Pair] = read_pairs(FOLDER / "en-de.tsv")[0]
+        self.nlp = spacy.blank("en", meta={"name": "sample"})
+        (words, table), strings = read_table("en"), self.nlp.vocab.strings
+        keys = list(map(strings.add, words))
+        self.nlp.vocab.vectors = Vectors(strings=strings, data=table, keys=keys)
+
+    @cached_property
+    def english(self) -> "KeyedVectors":
+        return _keyed_vectors(*read_table("en"))
+
+    @cached_property
+    def german(self) -> "KeyedVectors":
+        return _keyed_vectors(*read_table("de"))
 
 
 def load_sample() -> Sample:
@@ -40,21 +51,18 @@ def load_sample() -> Sample:
     >>> len(load_sample().pairs)
     533
     """
-    import spacy
-    from spacy.vectors import Vectors
-
-    english, german = _vectors("en"), _vectors("de")
-    nlp = spacy.blank("en", meta={"name": "sample"})
-    keys = [nlp.vocab.strings.add(key) for key in english.index_to_key]
-    nlp.vocab.vectors = Vectors(strings=nlp.vocab.strings, data=english.vectors.copy(), keys=keys)
-    return Sample(nlp, english, german, read_pairs(FOLDER / "en-de.tsv")[0])
+    return Sample()
 
 
-def _vectors(language: str) -> "KeyedVectors":
+def read_table(language: str) -> tuple[list[str], np.ndarray]:
+    with np.load(FOLDER / f"{language}.npz") as packed:
+        table = (packed["levels"] * packed["steps"][:, None]).astype(np.float32)
+    return json.loads((FOLDER / f"{language}.json").read_bytes()), table
+
+
+def _keyed_vectors(words: list[str], table: np.ndarray) -> "KeyedVectors":
     from gensim.models import KeyedVectors
 
-    with np.load(FOLDER / f"{language}.npz") as packed:
-        table = packed["levels"] * packed["steps"][:, None]
     vectors = KeyedVectors(table.shape[1])
-    vectors.add_vectors(json.loads((FOLDER / f"{language}.json").read_bytes()), table)
+    vectors.add_vectors(words, table)
     return vectors

@@ -48,6 +48,8 @@ class Selection:
         return found
 
     def vectors(self, positions: np.ndarray) -> np.ndarray:
+        if not self.count:  # a floret table may list no word
+            return np.array([self.word(position).vector for position in positions.tolist()])
         vectors = self.space.vectors(np.minimum(positions, self.count - 1))
         for i in np.flatnonzero(positions >= self.count).tolist():
             vectors[i] = self.word(positions[i]).vector
@@ -55,7 +57,4 @@ class Selection:
 
     def __getitem__(self, span: slice) -> np.ndarray:
         """The raw vectors of a run of the words."""
-        start, stop, _ = span.indices(len(self))
-        frequent = self.space.vectors(slice(start, min(stop, self.count)))
-        further = [self._further[key].vector for key in self.keys[max(start, self.count) : stop]]
-        return np.vstack([frequent, *further]) if further else frequent
+        return self.vectors(np.arange(*span.indices(len(self))))

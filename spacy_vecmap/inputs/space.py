@@ -92,7 +92,8 @@ class Space:
             for position in np.flatnonzero(~usable).tolist():
                 self.skipped.add("rows that are zero or not finite", keys[position])
             keys, rows = list(compress(keys, usable)), rows[usable]
-        self.keys, self.rows, self.lexicon = list(keys), rows, Lexicon(keys)
+        self.keys, self.rows = list(keys), rows
+        self.lexicon = Lexicon(self.keys)
 
         first = np.full(len(table), len(keys))
         np.minimum.at(first, rows, np.arange(len(keys)))

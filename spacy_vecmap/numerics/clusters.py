@@ -10,8 +10,8 @@ from spacy_vecmap.numerics.linear import unit
 from spacy_vecmap.numerics.search import Neighbours
 from spacy_vecmap.numerics.threads import thread_map
 
-SIZE, MAX_CLUSTERS = 400, 1024  # smaller clusters fit closer, but each costs a few calls
-SAMPLE, ROUNDS = 24, 4  # vectors for each cluster, and rounds of k-means on those
+SIZE, MAX_CLUSTERS = 600, 1024  # smaller clusters fit closer, but each costs a few calls
+SAMPLE, ROUNDS = 40, 5  # vectors for each cluster, and rounds of k-means on those
 NEARBY, AT_LEAST = 0.2, 2000  # of a table's rows: over nine in ten nearest ones are among them
 
 

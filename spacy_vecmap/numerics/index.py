@@ -145,7 +145,7 @@ class Index:
 
     def _scan(self, queries: np.ndarray, k: int) -> Neighbours:
         if self.lists and k <= self.lists.starts[0]:
-            return by_blocks(partial(self.lists.search, self.head, k), queries)
+            return by_blocks(partial(self.lists.search, self.head, k), queries, k)
         near = top_k(queries, self.head, k)
         return Neighbours(self.lists.order[near.rows], near.scores) if self.lists else near
 

@@ -10,6 +10,7 @@ from spacy_vecmap.numerics.threads import thread_map
 
 CSLS_NEIGHBOURS = 10  # as in the paper
 QUERIES_PER_BLOCK = 1024  # enough for BLAS to run at full speed, on a part of them too
+KEPT_PER_BLOCK = 1 << 18  # so that a score's query and position fit beside it in 64 bits
 SCORES_PER_TILE = 1 << 19  # 2 MB, which stays in the processor's cache
 MAX_ROWS_PER_TILE = 1 << 18  # bounds the copy that a table may make of a tile
 
@@ -46,11 +47,14 @@ class Neighbours:
 
 def top_k(queries: np.ndarray, table: Rows, k: int) -> Neighbours:
     """The k rows of the table with the largest product with each of the queries (n, width)."""
-    return by_blocks(lambda block: Scan(block, table, k, len(table)).best(), queries)
+    return by_blocks(lambda block: Scan(block, table, k, len(table)).best(), queries, k)
 
 
-def by_blocks(search: Callable[[np.ndarray], Neighbours], queries: np.ndarray) -> Neighbours:
-    blocks = np.array_split(queries, -(-len(queries) // QUERIES_PER_BLOCK))
+def by_blocks(
+    search: Callable[[np.ndarray], Neighbours], queries: np.ndarray, k: int
+) -> Neighbours:
+    size = max(min(QUERIES_PER_BLOCK, KEPT_PER_BLOCK // k), 1)
+    blocks = np.array_split(queries, -(-len(queries) // size))
     return Neighbours.joined(thread_map(search, blocks))
 
 
@@ -62,15 +66,15 @@ class Scan:
     """
 
     def __init__(self, queries: np.ndarray, table: Rows, k: int, stop: int) -> None:
-        self.queries, self.table, self.k = queries, table, min(k, stop)
+        self.queries, self.table, self.k = np.ascontiguousarray(queries), table, min(k, stop)
         self._found: list[tuple[np.ndarray, ...]] = []  # queries, rows and scores
         self._count = 0
-        self._buffer = np.empty(max(SCORES_PER_TILE, k * len(queries)), np.float32)
+        self._buffer = np.empty(max(SCORES_PER_TILE, self.k * len(queries)), np.float32)
         self.read(0, stop, np.arange(len(queries)))
 
     def read(self, start: int, stop: int, asking: np.ndarray) -> None:
         """Score a later run of rows, for the queries at these places."""
-        queries, n = self.queries[asking].T, len(asking)
+        queries, n = self.queries.take(asking, axis=0).T, len(asking)
         step = max(min(SCORES_PER_TILE // n, MAX_ROWS_PER_TILE), self.k)
         for first in range(start, stop, step):
             tile = self.table[first : min(first + step, stop)]

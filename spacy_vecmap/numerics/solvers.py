@@ -98,4 +98,6 @@ def ridge_regression(x: np.ndarray, z: np.ndarray, strength: float) -> np.ndarra
     """Least squares with a penalty of `strength` times the variance of a row of x."""
     x = x.astype(np.float64)
     penalty = strength * x.var(axis=0).sum() + 1e-12 * np.square(x).sum()
-    return np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T @ z).astype(np.float32)
+    x, basis = _in_span(x)
+    w = basis @ np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T @ z)
+    return w.astype(np.float32)

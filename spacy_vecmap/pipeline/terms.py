@@ -6,6 +6,7 @@ from functools import cached_property
 
 from spacy.tokens import Doc
 
+from spacy_vecmap.inputs.collector import collector_paused
 from spacy_vecmap.inputs.dictionary import Pair, WordPairs, files_of, read_pairs
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.matching import refuse_swapped
@@ -40,6 +41,7 @@ class Terms:
         (phrases := Phrases(self.tokenizer)).add(self.targets)
         return phrases
 
+    @collector_paused()
     def add(self, pairs: Iterable[Pair]) -> None:
         """A term that is given again gets the new translations in place of its old ones."""
         phrases, new = self.phrases, _grouped(pairs)

@@ -19,7 +19,7 @@ POOL = 30_000  # frequent words that serve as negatives and for self-learning
 POOL_NUMBERS = 24_000_000  # fewer words of a wide table, since a fit holds several copies
 FOLDS = 4  # each costs a map and a search, and its map lacks this share of the pairs
 FOLD_WORDS = 1500  # more would slow the fit and teach the ranker little
-TESTABLE = 12  # words; fewer cannot tell one map or ranker from another
+TESTABLE = 12  # words; fewer cannot tell one map from another
 MIN_OWN_PAIRS = 20  # with fewer, even pairs of borrowed vectors are welcome
 
 

@@ -1,32 +1,43 @@
 """Tagging the frequent candidates with the target's pipeline, and guessing the rest by analogy."""
 
 from collections import Counter, defaultdict
+from itertools import chain
 from os.path import commonprefix
 
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.util import minibatch
 
+from spacy_vecmap.inputs.collector import collector_paused
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.spacy_tables import TAGGING
 from spacy_vecmap.model.morphology import NO_MORPHOLOGY, Morphology, columns_of, tag_array
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.model.vocabulary import CAPITAL, ENDING, TargetVocab
 from spacy_vecmap.numerics.solvers import ridge_regression
+from spacy_vecmap.numerics.threads import thread_map
 
-TAGGED = 30_000  # candidates, at about five seconds; they answer nearly all of a text
+TAGGED = 30_000  # candidates; they answer nearly all of a text
+BATCH = 500  # words, whose tensors stay in the processor's cache
 GUESSED = 100_000  # rarer ones seldom compete, and their tags would swell a saved pipeline
 
 
 def fit_morphology(translator: Translator, nlp: Language) -> Morphology:
-    words, analyses, lemmas = list(map(str, translator.vocab.keys[:TAGGED])), [], []
-    docs = (Doc(nlp.vocab, [word or " "]) for word in progress(words, "Tagging the candidates"))
     unused = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).factory not in TAGGING]
     if unused == nlp.pipe_names:
         return NO_MORPHOLOGY
-    for (token,) in nlp.pipe(docs, disable=unused, batch_size=1000):
-        analyses.append((token.pos_, str(token.morph)))
-        lemmas.append(token.lemma_)
+    words = [str(key) or " " for key in translator.vocab.keys[:TAGGED]]
+    with progress(None, "Tagging the candidates", len(words)) as bar, collector_paused():
+
+        def tag(batch: list[str]) -> list[tuple[tuple[str, str], str]]:
+            docs = nlp.pipe((Doc(nlp.vocab, [w]) for w in batch), disable=unused, batch_size=BATCH)
+            bar.update(len(batch))
+            return [((token.pos_, str(token.morph)), token.lemma_) for (token,) in docs]
+
+        first, *others = minibatch(words, BATCH)  # a component may set itself up on first use
+        tagged = [*tag(first), *chain.from_iterable(thread_map(tag, others))]
+    analyses, lemmas = [analysis for analysis, _ in tagged], [lemma for _, lemma in tagged]
     known = tag_array(analyses)
     if not known.any() and not any(lemmas):
         return NO_MORPHOLOGY
@@ -40,15 +51,17 @@ def _smoothed(known: np.ndarray, translator: Translator) -> np.ndarray:
     """A word alone gets one reading, and often a wrong one. Its vector and ending tell more."""
     vocab, n = translator.vocab, len(known)
     rows = np.arange(min(GUESSED, len(vocab.keys)))
-    x = translator.vectors(rows)
-    x = np.column_stack([x / (x[:n].std(axis=0) + 1e-6), vocab.spellings[rows].has(CAPITAL)])
-    x = (x - x[:n].mean(axis=0)).astype(np.float32)
+    x = translator.retriever.index[vocab.aliases.vector_rows(rows)]
+    x /= x[:n].std(axis=0) + 1e-6
+    x[:, 0] = vocab.spellings[rows].has(CAPITAL)  # in the place of the search's bias
+    x -= x[:n].mean(axis=0)
     guess = known.mean(axis=0) + x @ ridge_regression(x[:n], known, 0.1)
     for length in range(ENDING):  # each ending corrects what the shorter ones left
         endings = vocab.spellings.endings[rows, length]
         errors = np.zeros((1 << 16, known.shape[1]), np.float32)
         np.add.at(errors, endings[:n], known - guess[:n])
-        guess += errors[endings] / (np.bincount(endings[:n], minlength=1 << 16)[endings, None] + 5)
+        errors /= np.bincount(endings[:n], minlength=1 << 16)[:, None] + 5
+        guess += errors[endings]
     guess = guess.clip(0, 1)
     guess[:n] = (guess[:n] + known) / 2
     return guess

@@ -12,11 +12,12 @@ from spacy_vecmap.model.features import ENDING_SLOTS, NAMES, Features
 from spacy_vecmap.model.reranker import SIGNALS, Calibration, Ranker, Reranker
 from spacy_vecmap.numerics.network import Network, listwise_loss, sigmoid
 from spacy_vecmap.numerics.threads import one_thread, thread_map
-from spacy_vecmap.training.data import FOLDS, TESTABLE, Fold, gain
+from spacy_vecmap.training.data import FOLDS, Fold, gain
 from spacy_vecmap.training.shortlists import LabelledShortlists, Shortlister
 
 HIDDEN_UNITS, HIDDEN_FROM = 16, 500  # with fewer words to learn from, a hidden layer overfits
 PENALTY = 16.0  # on every weight's square; tuned on splits of the training dictionaries
+LEARNED_FROM = 30  # words; the penalty would leave the prior as it is with fewer
 HALVES_FROM = 3000  # words; half of so many teach a ranker almost as well as all
 ITERATIONS = 35  # of L-BFGS; held-out accuracy has settled by then
 CAUTIOUS = np.array([[-1.5, 0.5, 0, 0, 0, 0, -2], [-1.5, 0.7, 0, 0, 0, 0, -2]], np.float32)
@@ -42,7 +43,7 @@ def fit_reranker(
         ), None
     parts = shortlister.out_of_fold(folds, seed)
     words = sum(len(fold.words) for fold in folds)
-    turns, teaching = 2 if words >= HALVES_FROM else len(parts), parts * (words >= TESTABLE)
+    turns, teaching = 2 if words >= HALVES_FROM else len(parts), parts * (words >= LEARNED_FROM)
     ranker, *rankers = thread_map(
         lambda turn: learn(prior, [p for i, p in enumerate(teaching) if i % turns != turn], seed),
         range(-1, turns),
@@ -154,7 +155,7 @@ def _logistic(x: np.ndarray, y: np.ndarray, prior: np.ndarray) -> np.ndarray:
 
 def minimise(objective: Objective, start: np.ndarray, iterations: int = ITERATIONS) -> np.ndarray:
     with one_thread():  # or NumPy's and SciPy's BLAS threads spin against each other
-        options = {"maxiter": iterations}
+        options = {"maxiter": iterations, "maxcor": 5}  # a longer memory is slower, and no better
         return minimize(
             objective, start.astype(float), jac=True, method="L-BFGS-B", options=options
         ).x

@@ -15,6 +15,7 @@ from spacy_vecmap.model.translator import in_blocks
 from spacy_vecmap.model.vocabulary import NO_ROW
 from spacy_vecmap.numerics.search import QUERIES_PER_BLOCK
 from spacy_vecmap.numerics.self_learning import self_learn
+from spacy_vecmap.numerics.threads import thread_map
 from spacy_vecmap.training.data import Fold, TrainingData
 from spacy_vecmap.training.mapping import MapConfig
 from spacy_vecmap.training.reranker import learn
@@ -41,21 +42,23 @@ def self_trained(
     shortlister = Shortlister.of(data, grown, grown.solve(data, seed))
     prior = _learn_from_induced(shortlister, mutual, seed)
     ranker = learn(prior, shortlister.out_of_fold(folds), seed)
-    induced = pseudo_labels(shortlister, ranker, len(mutual))
+    induced = pseudo_labels(shortlister, ranker, ASKED_WORDS, KEPT_SHARE, len(mutual))
     if folds:  # or else the ranker's own answers would only harden its mistakes
         prior = _learn_from_induced(shortlister, induced, seed)
     return replace(config, induced=induced, prior=prior)
 
 
-def pseudo_labels(shortlister: Shortlister, ranker: Ranker, at_least: int = 0) -> np.ndarray:
+def pseudo_labels(
+    shortlister: Shortlister, ranker: Ranker, asked: int, share: float, at_least: int = 0
+) -> np.ndarray:
     """The ranker's surest first answers for the frequent source words, as pairs."""
     data = shortlister.data
-    words = list(map(data.source_words.word, range(min(ASKED_WORDS, len(data.source)))))
+    words = list(map(data.source_words.word, range(min(asked, len(data.source)))))
     reranker = Reranker(ranker, SURENESS, data.reference_spellings)
     # An answer from beyond the ten nearest is never a sure one.
     rank = partial(reranker.rank, shortlister.retriever.rough(), shortlister.vocab, length=10)
     found = in_blocks(rank, words, QUERIES_PER_BLOCK)
-    count = max(int(KEPT_SHARE * min(len(words), len(shortlister.selection))), at_least)
+    count = max(int(share * min(len(words), len(shortlister.selection))), at_least)
     surest = np.argsort(-found.scores[:, 0], kind="stable")[:count]
     pairs = np.column_stack([surest, found.rows[surest, 0]])
     return pairs[pairs[:, 1] != NO_ROW]
@@ -70,8 +73,7 @@ def _learn_from_induced(shortlister: Shortlister, induced: np.ndarray, seed: int
     induced = np.random.default_rng(seed).permutation(induced)
     few, others = np.split(induced, [min(500, len(induced) // 2)])
     weak = config.closed_form(data.source, data.target, few)
-    part = shortlister.labelled(
-        data.fold(others[: min(TEACHING_PAIRS, len(data.source) // 6 + MIN_INDUCED)]), weak
-    )
+    halves = np.array_split(others[: min(TEACHING_PAIRS, len(data.source) // 6 + MIN_INDUCED)], 2)
+    parts = thread_map(lambda pairs: shortlister.labelled(data.fold(pairs), weak), halves)
     names = features.FREQUENCY + features.SPELLING + features.SHAPE
-    return Ranker.geometric() + learn(Ranker.geometric(0), [part], seed, names)
+    return Ranker.geometric() + learn(Ranker.geometric(0), parts, seed, names)

@@ -17,6 +17,7 @@ from spacy_vecmap.training.shortlists import Shortlister
 
 TRAINED_FROM = 200  # pairs; training would only memorise fewer
 GUARD_WORDS = 300  # that W never trains on: enough to show harm, and too few to be missed
+ASKED_WORDS, KEPT_SHARE = 14_000, 0.6  # for pseudo-labels; asking more gains W nothing
 TEXT_WORDS = 10_000  # which make up nearly all of an average text
 
 
@@ -66,11 +67,10 @@ def _ranks(data: TrainingData, w: np.ndarray, fold: Fold) -> np.ndarray:
 def _trained(shortlister: Shortlister, guard: Fold | None, ranker: Ranker, seed: int) -> np.ndarray:
     data, config = shortlister.data, shortlister.config
     if not len(config.induced):  # the ranker knows more than W can learn from the pairs alone
-        config = replace(config, induced=pseudo_labels(shortlister.frequent(), ranker))
-    pairs, space = (
-        config.pairs(guard),
-        data.target_words.space,
-    )
+        config = replace(
+            config, induced=pseudo_labels(shortlister.frequent(), ranker, ASKED_WORDS, KEPT_SHARE)
+        )
+    pairs, space = config.pairs(guard), data.target_words.space
     # Rare spellings crowd around a word, and a plain cosine has no other defence against them.
     frequent = data.target_words.count
     rare = space.vectors(slice(frequent, None, len(space) // frequent + 1))
