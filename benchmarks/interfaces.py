@@ -4,6 +4,7 @@ import gc
 import statistics
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,24 @@ from benchmarks.measuring import python, row, seconds, table
 from benchmarks.tasks import PIPELINES, keyed_vectors, lines, pairs, space
 from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.cli.outputs import Output
+from spacy_vecmap.inputs.collector import collector_paused
 from spacy_vecmap.inputs.dictionary import read_pairs
 from spacy_vecmap.inputs.sides import as_space
 
-REPEATED_BELOW = 2.5  # seconds; such a call is timed three times
+IMPORT = "from spacy_vecmap import TranslationMatrix"
+REPEATED_BELOW = 15  # seconds; such a call is timed three times
+
+
+def median_time(work: Callable[[], Any]) -> float:
+    times: list[float] = []
+    while not times or (len(times) < 3 and times[0] < REPEATED_BELOW):
+        gc.collect()  # or this call would pay for the garbage of earlier ones
+        times.append(seconds(work))
+    return statistics.median(times)
 
 
 def timed(label: str, unit: str, sizes: Sequence[int], work: Callable[[int], Any]) -> None:
-    times = []
-    for n in sizes:
-        gc.collect()  # or this call would pay for the garbage of earlier ones
-        first = seconds(lambda n=n: work(n))
-        more = [seconds(lambda n=n: work(n)) for _ in range(2 * (first < REPEATED_BELOW))]
-        times.append(statistics.median([first, *more]))
+    times = [median_time(partial(work, n)) for n in sizes]
     row(label, ", ".join(f"{n:,}" for n in sizes) + f" {unit}", *(f"{1e3 * t:,.1f}" for t in times))
 
 
@@ -86,6 +92,8 @@ def library(data: Path, folder: Path) -> None:
     pipe.context = "cbow"
     list(pipe.pipe(docs))
     timed("`doc._.translations`", "captions", sizes, lambda n: [d._.translations for d in docs[:n]])
+    kept = collector_paused()(lambda n: [d._.translations for d in docs[:n]])
+    timed("the same, with the garbage collector off", "captions", sizes, kept)
     timed(
         "`token._.translations`",
         "captions",
@@ -121,57 +129,34 @@ def library(data: Path, folder: Path) -> None:
         lambda n: matrix.train(parallel=both[:n]),
     )
     table("Whole operations, s", "Operation", "Time")
-    row("`matrix.save`", f"{seconds(lambda: matrix.save(folder / 'map')):.1f}")
-    row(
-        "`TranslationMatrix.load`", f"{seconds(lambda: TranslationMatrix.load(folder / 'map')):.1f}"
-    )
-    row(
-        "`from spacy_vecmap import TranslationMatrix`",
-        f"{seconds(lambda: python('-c', 'from spacy_vecmap import TranslationMatrix')):.1f}",
-    )
+    for label, work in (
+        ("`matrix.save`", partial(matrix.save, folder / "map")),
+        ("`TranslationMatrix.load`", partial(TranslationMatrix.load, folder / "map")),
+        (f"`{IMPORT}`", partial(python, "-c", IMPORT)),
+    ):
+        row(label, f"{median_time(work):.1f}")
 
 
 def commands(data: Path, folder: Path) -> None:
     pipeline, sides = folder / "en_de", (PIPELINES["en"], PIPELINES["de"])
     train, corpus = ("--pairs", data / "xling/en-de.train-5k.tsv"), folder / "captions.txt"
     corpus.write_text("\n".join(lines(data / "multi30k/train.en.gz")[:10_000]), "utf-8")
+    annotate = "annotate", pipeline, corpus
+
+    def command(output: str | None, *arguments: object) -> None:
+        options = ("--output", Path(tempfile.mkdtemp(dir=folder), output)) if output else ()
+        python("-m", "spacy_vecmap", *arguments, *options)
+
     for label, *arguments in (
-        ("--help", "--help"),
-        ("translate, a rare word", "translate", pipeline, "marzipan"),
-        ("evaluate, 2,000 pairs", "evaluate", pipeline, data / "xling/en-de.test.tsv"),
-        (
-            "annotate, 10,000 captions",
-            "annotate",
-            pipeline,
-            corpus,
-            "--output",
-            folder / "one.jsonl",
-        ),
-        (
-            "annotate, the same with --processes 2",
-            "annotate",
-            pipeline,
-            corpus,
-            "--processes",
-            2,
-            "--output",
-            folder / "two",
-        ),
-        ("export, a dictionary", "export", pipeline, "--output", folder / "out.tsv"),
-        ("export, all vectors", "export", pipeline, "--output", folder / "out.bin"),
-        ("audit, 5,000 pairs", "audit", *sides, *train),
-        (
-            "vectors, 10,000 captions",
-            "vectors",
-            corpus,
-            "--lang",
-            "en",
-            "--output",
-            folder / "out.vec",
-        ),
-        ("plot", "plot", pipeline, "--output", folder / "out.png"),
+        ("--help", None, "--help"),
+        ("translate, a rare word", None, "translate", pipeline, "marzipan"),
+        ("evaluate, 2,000 pairs", None, "evaluate", pipeline, data / "xling/en-de.test.tsv"),
+        ("annotate, 10,000 captions", "out.jsonl", *annotate),
+        ("annotate, the same with --processes 2", "shards", *annotate, "--processes", 2),
+        ("export, a dictionary", "out.tsv", "export", pipeline),
+        ("export, all vectors", "out.bin", "export", pipeline),
+        ("audit, 5,000 pairs", None, "audit", *sides, *train),
+        ("vectors, 10,000 captions", "out.vec", "vectors", corpus, "--lang", "en"),
+        ("plot", "out.png", "plot", pipeline),
     ):
-        row(
-            f"`spacy-vecmap` {label}",
-            f"{seconds(lambda a=arguments: python('-m', 'spacy_vecmap', *a)):.1f}",
-        )
+        row(f"`spacy-vecmap` {label}", f"{median_time(partial(command, *arguments)):.1f}")

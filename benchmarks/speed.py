@@ -74,10 +74,10 @@ def run(data: Path) -> None:
         ]
     faiss, batch = np.median(turns, axis=0)
 
-    table("Speed and memory", "Work", "Peer", "Ours", "Ratio")
-    beside("2,000 words, top 10", "gensim", slow, batch)
-    beside("the same", "faiss", faiss, batch)
-    beside("One word", "gensim", peer_single, single)
+    table("Speed and memory", "Work", "Peer or yardstick", "Ours", "Ratio")
+    beside("2,000 words, top 10", "gensim", slow, batch, True)
+    beside("the same", "faiss", faiss, batch, True)
+    beside("One word", "gensim", peer_single, single, True)
     row("Peak memory of a fit and 2,000 words", f"gensim {peer_peak:.1f} GB", f"{peak:.2f} GB", "")
     fits(data, peer, slow)
     commands(data, slow)
@@ -85,11 +85,13 @@ def run(data: Path) -> None:
     shortcut(matrix, words, test)
 
 
-def beside(work: str, peer: str, theirs: float, ours: float) -> None:
+def beside(work: str, peer: str, theirs: float, ours: float, is_same_work: bool = False) -> None:
+    """Where the peer does other work, its time is only a yardstick for the machine."""
+
     def shown(time: float) -> str:
         return f"{time:.3g} s" if time >= 0.1 else f"{1e3 * time:.2g} ms"
 
-    ratio = f"{theirs / ours:.3g}× faster" if theirs > ours else f"{ours / theirs:.3g}× slower"
+    ratio = f"{theirs / ours:.3g}× as fast" if is_same_work else f"{ours / theirs:.3g}× the time"
     row(work, f"{peer} {shown(theirs)}", shown(ours), ratio)
 
 
@@ -113,6 +115,13 @@ def fits(data: Path, peer: Gensim, batch: float) -> None:
     ):
         theirs = seconds(lambda given=given: models.TranslationMatrix(*given), 3)
         beside(label, "gensim", theirs, fit(*given, **settings))
+    given = peer.x, peer.z, peer.pairs
+    beside(
+        "the same, and a first word",
+        "gensim",
+        seconds(lambda: models.TranslationMatrix(*given).translate(["dog"]), 3),
+        seconds(lambda: TranslationMatrix(*given, **PLAIN).translate(["dog"]), 3),
+    )
 
 
 def commands(data: Path, batch: float) -> None:

@@ -40,7 +40,8 @@ def run(data: Path) -> None:
                     if a != b
                 ]
             right = (sum(pair[side] for pair in changed) for side in (0, 1))
-            row(f"{step}, {source}-{target}", len(changed), *right)
+            if changed:
+                row(f"{step}, {source}-{target}", len(changed), *right)
     costs(pipe, [doc.text for doc in docs])
 
 

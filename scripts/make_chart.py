@@ -27,7 +27,7 @@ for name, seconds, accuracy, colour in (
     axes.scatter(seconds, accuracy, s=70, color=colour)
     label = f"{name}\n{accuracy:.1f}% in {seconds:.2g} s"
     axes.annotate(label, (seconds, accuracy), (0, -32), textcoords="offset points", ha="center")
-axes.set(xscale="log", xlim=(0.2, 50), ylim=(0, 72), ylabel="First candidate right, %")
+axes.set(xscale="log", xlim=(0.15, 50), ylim=(0, 72), ylabel="First candidate right, %")
 axes.set_xticks([0.3, 1, 3, 10, 30], ["0.3", "1", "3", "10", "30"])
 axes.set_xlabel("Seconds to translate 2,000 words, English to German")
 axes.spines[["top", "right"]].set_visible(False)

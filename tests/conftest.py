@@ -47,10 +47,11 @@ NAMED = [
 @pytest.fixture(scope="session", autouse=True)
 def one_fit_of_the_sample():
     """The manual fits the sample some twenty times, and the same input gives the same map."""
-    real, fitted, english = fitting.Fit, {}, load_sample().english.index_to_key
+    real, fitted, sample = fitting.Fit, {}, load_sample()
+    languages = sample.english.index_to_key, sample.german.index_to_key
 
     def fit(source, target, given, settings, linked=()):
-        if source.keys != english or linked or not given:
+        if source.keys not in languages or linked or not given:
             return real(source, target, given, settings, linked)
         tables = (zlib.crc32(np.ascontiguousarray(side.table)) for side in (source, target))
         key = *tables, tuple(target.keys), tuple(e[0] for e in given.entries), settings

@@ -361,7 +361,7 @@ def test_a_large_table_is_searched_by_the_shortcut(tmp_path):
     TranslationMatrix(source, target, pairs, method="whitened").save(tmp_path)
     matrix = TranslationMatrix.load(tmp_path)
     retriever, asked = matrix.translator.retriever, range(20_000, 20_500)
-    assert retriever.index.tail.shape[1] > 0
+    assert retriever.index.tail.shape[1] > 0 and retriever.index.lists
     queries = retriever.project(x[asked])
     exact, found = retriever.index.exact_search(queries, 10), retriever.index.search(queries, 32)
     assert (exact.rows[:, :, None] == found.rows[:, None]).any(axis=2).mean() >= 0.99

@@ -4,7 +4,8 @@ The fixtures were written by that version, and must never be regenerated. `forma
 a real map has: an 8-bit tail, hidden units, case variants, stored answers, an RNN, a floret source
 and annotated Docs. To keep it small, the search shortcut was allowed from 1,000 candidates and
 8 dimensions, and the RNN has 16 units. `format-2` adds aliases, tags, terms, parallel text's links
-and a trained token ranker.
+and a trained token ranker. `format-3` adds an index in lists, which were allowed from 1,000
+candidates.
 """
 
 import json
@@ -18,7 +19,9 @@ from spacy.tokens import DocBin
 
 from spacy_vecmap import TranslationMatrix
 
-SMALL, FULL, SECOND = (Path(__file__).parent / f"format-{n}" for n in ("1", "1-full", "2"))
+SMALL, FULL, SECOND, THIRD = (
+    Path(__file__).parent / f"format-{n}" for n in ("1", "1-full", "2", "3")
+)
 
 
 def expected(fixture, part):
@@ -35,6 +38,8 @@ def expected(fixture, part):
         (FULL, "pipeline", "deep", 15),
         (SECOND, "map", "map", 5),
         (SECOND, "pipeline", "pipeline", 5),
+        (THIRD, "map", "map", 5),
+        (THIRD, "pipeline", "pipeline", 5),
     ],
 )
 def test_a_map_gives_its_saved_answers(fixture, name, part, topn, tmp_path):
@@ -56,6 +61,13 @@ def test_version_1_pipelines_annotate():
             assert firsts(nlp(doc.text)) == firsts(doc)
 
 
+def test_a_version_3_pipeline_annotates_as_it_did():
+    nlp = spacy.load(THIRD / "pipeline")
+    assert len(nlp.get_pipe("vecmap").matrix.translator.retriever.index.lists.centres) > 10
+    for doc in DocBin().from_disk(THIRD / "docs.spacy").get_docs(nlp.vocab):
+        assert nlp(doc.text)._.translation == doc._.translation
+
+
 def test_a_version_2_pipeline_annotates_as_it_did():
     nlp = spacy.load(SECOND / "pipeline")
     for doc in DocBin().from_disk(SECOND / "docs.spacy").get_docs(nlp.vocab):
@@ -64,7 +76,7 @@ def test_a_version_2_pipeline_annotates_as_it_did():
     assert (nlp.get_pipe("vecmap").topn, nlp.get_pipe("vecmap").context) == (3, "rnn")
 
 
-@pytest.mark.parametrize("fixture", [FULL, SECOND])
+@pytest.mark.parametrize("fixture", [FULL, SECOND, THIRD])
 def test_docs_read_as_they_were_stored(fixture):
     vocab = spacy.load(fixture / "pipeline").vocab
     docs = list(DocBin().from_disk(fixture / "docs.spacy").get_docs(vocab))

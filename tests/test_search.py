@@ -2,7 +2,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_info
 
@@ -68,6 +68,16 @@ def test_the_shortcut_keeps_the_exact_top_ten_whatever_the_spectrum(decay):
     index = shortened(table, on_grid(vectors(300, decay, 2)))
     assert recall(index, table, queries) >= 0.99
     assert (index.head.shape[1] <= 105) == (decay < 1)
+
+
+@given(st.integers(1, 130), st.sampled_from([3, 50, 4000]), st.integers(1, 60))
+@settings(max_examples=25)
+def test_the_shortcut_takes_any_width_and_repeated_rows(width, distinct, probes):
+    table = on_grid(unit(vectors(distinct, 1, 0)[:, :width]))[np.arange(4000) % distinct]
+    queries = on_grid(unit(vectors(probes, 1, 1)[:, :width]))
+    index = shortened(table, queries)
+    found, exact = index.search(queries, 32), index.exact_search(queries, 10)
+    assert np.mean(found.scores[:, :10] >= exact.scores - 1e-6) > 0.9
 
 
 @pytest.fixture(scope="module")

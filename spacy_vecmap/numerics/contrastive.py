@@ -99,8 +99,7 @@ def refine_one_sided(
     start: np.ndarray, source: Cloud, target: Cloud, pairs: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Train W so that a plain cosine with the target's own vectors finds the partner."""
-    plan = replace(ONE_SIDED, batch=min(ONE_SIDED.batch, len(pairs) // 10 + 256))
-    w = _optimiser(start)
+    plan, w = ONE_SIDED, _optimiser(start)
     for step in range(plan.steps):
         rows, n = _sample(source, target, pairs, plan, rng)
         x, z = source.unit(rows[:n, 0]), target.unit(rows[:, 1])

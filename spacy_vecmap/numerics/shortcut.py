@@ -55,7 +55,7 @@ def _narrowest(index: Index, queries: np.ndarray, exact: np.ndarray) -> int:
         wanted = (query[:, None] * columns).T @ index[best[:PROMISED]].T
         kept += (wanted >= np.sort(scores, axis=1)[:, -depth, None]).mean(axis=1)
     enough = np.flatnonzero(kept >= RECALL * len(queries))
-    return 1 + WIDTHS[enough[0]] if len(enough) else queries.shape[1]
+    return min([len(columns), *(1 + WIDTHS[i] for i in enough)])
 
 
 def _lists(index: Index, clusters: Clusters) -> Lists:
@@ -74,5 +74,5 @@ def _with_slack(lists: Lists, head: np.ndarray, queries: np.ndarray, wanted: np.
     shortfalls = np.pad(lists.shortfalls(queries, levels), ((1, 1), (0, 0)), constant_values=-2)
     own = np.searchsorted(lists.starts, lists.places[wanted], "right")
     needed = np.take_along_axis(shortfalls.T, own, axis=1)
-    slack, rough_slack = np.quantile(needed, [RECALL, ROUGH_RECALL]).tolist()
+    slack, rough_slack = np.quantile(needed, [RECALL, ROUGH_RECALL], method="higher").tolist()
     return replace(lists, slack=slack, rough_slack=rough_slack)

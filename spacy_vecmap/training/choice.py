@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spacy_vecmap.inputs.matching import SHARED_AMONG
+from spacy_vecmap.numerics.self_learning import self_learn
 from spacy_vecmap.numerics.structure import seeds_from_structure
-from spacy_vecmap.training.data import TESTABLE, Fold, TrainingData
+from spacy_vecmap.training.data import TESTABLE, Fold, TrainingData, rank_agreement
 from spacy_vecmap.training.mapping import CLOSED_FORMS, MapConfig, best_closed_form, gain_on
 from spacy_vecmap.training.self_training import self_trained
 
@@ -61,9 +62,13 @@ def from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
 
 
 def _from_structure(data: TrainingData, method: str, seed: int) -> Choice:
-    seeds, found = seeds_from_structure(data.source, data.target, np.random.default_rng(seed))
-    forms = CLOSED_FORMS[method]  # the second whitening is the one for noisy pairs
-    config = MapConfig(*forms[min(1, len(forms) - 1)], known=seeds[:0], induced=seeds)
-    if found:
-        config = self_trained(data, config, seeds, [], seed)
-    return Choice("structure", config, [], found)
+    """A map always agrees with the pairs that it induced, so their frequencies choose the map."""
+    clouds = data.source, data.target
+    seeds, found = seeds_from_structure(*clouds, np.random.default_rng(seed))
+    forms = CLOSED_FORMS[method][:2][::-1]  # the whitening for noisy spaces wins a tie
+    configs = [MapConfig(*form, known=seeds[:0], induced=seeds) for form in forms]
+    if not found:
+        return Choice("structure", configs[0], [], False)
+    induced = [self_learn(config.closed_form, *clouds, seeds, False) for config in configs]
+    best = int(np.argmax(list(map(rank_agreement, induced))))
+    return Choice("structure", self_trained(data, configs[best], induced[best], [], seed), [])
