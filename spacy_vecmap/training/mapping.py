@@ -31,7 +31,8 @@ CLOSED_FORMS: dict[str, list[tuple[str, Solver]]] = {
 CLOSED_FORMS["auto"] = WHITENINGS + CLOSED_FORMS["least_squares"] + CLOSED_FORMS["procrustes"]
 
 TRIAL_CANDIDATES, TRIAL_REFERENCE, TRIAL_WORDS = 6000, 2500, 700  # enough to compare two maps
-FIRST_TRIAL_WORDS = 200  # enough to tell a map that is clearly worse
+LEAST_TRIAL_WORDS, FIRST_TRIAL_WORDS = 100, 200  # these tell a map that is clearly worse
+ENOUGH_TRIAL_WORDS = 420  # a further fold would seldom change the choice
 SOUND = 0.5  # a mean reciprocal rank in a trial, far above those of maps that get a warning
 NEARLY_PERFECT = 0.995  # a mean reciprocal rank that leaves nothing to try for
 SHARPNESS = 1.5
@@ -104,14 +105,11 @@ def best_closed_form(data: TrainingData, method: str, folds: list[Fold]) -> tupl
     for fold in reversed(folds):
         fold = fold.sample(TRIAL_WORDS - len(ranks[0]) if len(ranks[0]) else FIRST_TRIAL_WORDS)
         thread_map(partial(extend, fold), list(ranks))
-        if len(ranks[0]) >= FIRST_TRIAL_WORDS // 2:
-            ranks = {i: own for i, own in ranks.items() if gain(ranks[0], own) > -1}
-            if (
-                len(ranks) == 1
-                or len(ranks[0]) > 0.6 * TRIAL_WORDS
-                or ranks[0].mean() >= NEARLY_PERFECT
-            ):
-                break
+        if len(first := ranks[0]) < LEAST_TRIAL_WORDS:
+            continue
+        ranks = {i: own for i, own in ranks.items() if gain(first, own) > -1}
+        if len(ranks) == 1 or len(first) > ENOUGH_TRIAL_WORDS or first.mean() >= NEARLY_PERFECT:
+            break
     means = {i: own.sum() / max(len(own), 1) for i, own in ranks.items()}
     best = max((i for i in ranks if not i or gain(ranks[0], ranks[i]) > 1), key=means.__getitem__)
     return configs[best], float(means[best])
@@ -121,7 +119,7 @@ def looks_sound(data: TrainingData, config: MapConfig, folds: list[Fold]) -> boo
     """A quick look at a few held-out words, among too few candidates to estimate accuracy by."""
     if not folds:
         return False
-    fold = folds[0].sample(FIRST_TRIAL_WORDS // 2)
+    fold = folds[0].sample(LEAST_TRIAL_WORDS)
     linear = config.solve(data, 0, fold)
     ranks = ranks_of(data, fold, lambda x, z: top_k(linear.source(x), linear.target(z), 10).rows)
     return len(ranks) >= TESTABLE and ranks.mean() >= SOUND

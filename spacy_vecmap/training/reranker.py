@@ -16,7 +16,7 @@ from spacy_vecmap.training.data import FOLDS, Fold, gain
 from spacy_vecmap.training.shortlists import LabelledShortlists, Shortlister
 
 HIDDEN_UNITS, HIDDEN_FROM = 16, 500  # with fewer words to learn from, a hidden layer overfits
-PENALTY = 8.0  # on every weight's square; tuned on splits of the training dictionaries
+PENALTY = 16.0  # on every weight's square; tuned on splits of the training dictionaries
 LEARNED_FROM = 30  # words; the penalty would leave the prior as it is with fewer
 HALVES_FROM = 3000  # words; half of so many teach a ranker almost as well as all
 ITERATIONS = 35  # of L-BFGS; held-out accuracy has settled by then
