@@ -163,3 +163,5 @@ def test_a_third_language_is_passed_over(tmp_path, header):
     lines = [header, *(f"{a}\tLe chien dort ici.\t{b}" for a, b in PAIRS)]
     (tmp_path / "three.tsv").write_text("\n".join(lines), "utf-8")
     assert words(tmp_path / "three.tsv") == words(PAIRS)
+    (tmp_path / "three.tsv").write_text("\n".join(lines).replace(" ", "\xa0"), "utf-8")
+    assert words(tmp_path / "three.tsv") == words(PAIRS)

@@ -244,13 +244,13 @@ def test_a_refit_does_not_give_terms_to_another_language(command, world, workboo
 def test_a_file_of_terms_loses_no_row_and_no_small_word(sample, tmp_path):
     rows = {"purchase order": "Bestellung", "customer ID": "Kunden-ID", "a little": "ein wenig"}
     rows |= {"product key": "clave de producto", "to go": "zum Mitnehmen"}
-    lines = [*map("\t".join, rows.items()), "Blue House", "horse\t"]
+    lines = [*map("\t".join, rows.items()), "Acme Hotel", "horse\t"]
     (tmp_path / "terms.tsv").write_text("\n".join(lines), "utf-8")
     pipe = pickle.loads(pickle.dumps(sample.nlp)).get_pipe("vecmap")
     with pytest.warns(UserWarning, match="Left out of the terms") as warned:
         pipe.add_terms(tmp_path / "terms.tsv")
     assert pipe.terms == {term: [target] for term, target in rows.items()}
-    assert [("Blue House" in str(w.message), "horse" in str(w.message)) for w in warned] == [
+    assert [("Acme Hotel" in str(w.message), "horse" in str(w.message)) for w in warned] == [
         (True, False),
         (False, True),
     ]

@@ -66,7 +66,7 @@ def _pairs(
         yield from of_sheet(read_frame(word_pairs))
     elif files := files_of(word_pairs):
         for file in files:
-            yield from of_sheet(read_sheet(file, encoding, lexicons, tally))
+            yield from of_sheet(read_sheet(file, encoding, lexicons, tally, are_terms))
     elif isinstance(word_pairs, Mapping):
         for word, answers in word_pairs.items():
             for answer in answers if _is_collection(answers) else [answers]:

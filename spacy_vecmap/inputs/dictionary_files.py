@@ -27,7 +27,9 @@ REMEDIES = {
 }
 
 
-def read_sheet(path: Path, encoding: str | None, lexicons: Lexicons | None, tally: Tally) -> Sheet:
+def read_sheet(
+    path: Path, encoding: str | None, lexicons: Lexicons | None, tally: Tally, are_terms: bool
+) -> Sheet:
     if not path.is_file():
         raise FileNotFoundError(f"There is no dictionary file at {path}: check the path.")
     check_size(path, size=path.stat().st_size)
@@ -38,7 +40,7 @@ def read_sheet(path: Path, encoding: str | None, lexicons: Lexicons | None, tall
         raise ValueError(f"{path} is a workbook in the {suffix} format: save it as .xlsx.")
     if suffix in (".json", ".jsonl", ".ndjson"):
         return read_json(path, encoding)
-    return read_text_sheet(path, encoding, lexicons, tally)
+    return read_text_sheet(path, encoding, lexicons, tally, are_terms)
 
 
 def sheet_pairs(sheet: Sheet, lexicons: Lexicons | None, tally: Tally) -> list[tuple[str, str]]:

@@ -18,7 +18,7 @@ from spacy_vecmap.inputs.tmx import Languages, read_tmx
 WITH_BOTH_SIDES = (".tmx", ".xml", ".tsv", ".csv", ".xlsx")
 LINES_PER_BLOCK = 20_000
 LETTER = re.compile(r"[^\W\d]")
-PROSE = re.compile(r"[^\W\d]\S* \S|[^\W\x00-\x7f]")
+PROSE = re.compile(r"[^\W\d]\S*\s\S|[^\W\x00-\x7f]")
 """Several words, or letters that a row's number or an id would not have."""
 
 

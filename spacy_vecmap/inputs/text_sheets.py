@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from spacy_vecmap.inputs.delimited import SAMPLE_LINES, Row, find_delimiter, split, trimmed
-from spacy_vecmap.inputs.ranks import Lexicons, is_foreign, rank
+from spacy_vecmap.inputs.ranks import Lexicons, is_foreign
 from spacy_vecmap.inputs.sheet import NUMBER, Sheet, check_size
 from spacy_vecmap.inputs.skipped import COMMENTS, Tally
 from spacy_vecmap.inputs.text_files import read_lines
@@ -24,7 +24,7 @@ OTHER_FORMATS = {
 
 
 def read_text_sheet(
-    path: Path, encoding: str | None, lexicons: Lexicons | None, tally: Tally
+    path: Path, encoding: str | None, lexicons: Lexicons | None, tally: Tally, are_terms: bool
 ) -> Sheet:
     lines, size = [], 0
     for line in read_lines(path, encoding):
@@ -41,7 +41,7 @@ def read_text_sheet(
     rows = _split_on_spaces(lines) if delimiter == " " else split(lines, delimiter)
     rows = trimmed([part for row in rows for part in _split_colons(row, lines[row[0] - 1])])
     if delimiter == "\t":
-        _split_stray_spaces(rows, lexicons)
+        _split_stray_spaces(rows, lexicons, are_terms)
     return Sheet(str(path), rows)
 
 
@@ -107,15 +107,13 @@ def _split_colons(row: Row, line: str) -> Iterator[Row]:
     yield from ((row[0], list(pair)) for pair in zip(left, right, strict=True))
 
 
-def _split_stray_spaces(rows: list[Row], lexicons: Lexicons | None) -> None:
-    """Among tabs, two words with a space are a pair, unless they are a title or one phrase."""
+def _split_stray_spaces(rows: list[Row], lexicons: Lexicons | None, are_terms: bool) -> None:
+    """Among tabs, two words with a space are a pair, unless they are a title or one phrase.
 
-    def is_name(second: str) -> bool:
-        """As in `Microsoft Office`: the word is commoner in the source."""
-        return bool(lexicons and rank(lexicons[0], second) < rank(lexicons[1], second))
-
+    A glossary may list a name, such as `Microsoft Office`, with no translation.
+    """
     for position, (_, cells) in enumerate(rows):
         if len(cells) == 1 and len(words := cells[0].split(None, 2)) == 2 and "#" not in words:
             is_phrase = lexicons and is_foreign(words[1], lexicons[1], lexicons[0])
-            if not is_phrase and (words[0].islower() or (position and not is_name(words[1]))):
+            if not is_phrase and (words[0].islower() or (position > 0 and not are_terms)):
                 cells[:] = words

@@ -14,7 +14,7 @@ from spacy_vecmap.inputs.ranks import Lexicons
 from spacy_vecmap.inputs.skipped import CHANGES, COMMENTS, HEADERS, REPEATS
 from spacy_vecmap.pipeline.phrases import Phrases
 
-ENOUGH_TO_VOTE = 10  # terms, on whether the columns are swapped; a few may well be loanwords
+ENOUGH_TO_VOTE = 4  # terms, on whether the columns are swapped; a few may well be loanwords
 
 
 def read_terms(terms: WordPairs, encoding: str | None, lexicons: Lexicons) -> list[Pair]:
