@@ -8,10 +8,11 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """It would walk the whole heap several times, and take longer than the work itself."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # perhaps by another thread, which is then the one to turn it on again
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

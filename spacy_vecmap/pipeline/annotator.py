@@ -9,6 +9,7 @@ import numpy as np
 from spacy.tokens import Doc, Token
 from spacy.util import minibatch
 
+from spacy_vecmap.inputs.collector import collector_paused
 from spacy_vecmap.inputs.fingerprint import checksum
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.inputs.space import token_forms
@@ -64,6 +65,7 @@ class Annotator:
         self._phrases.add(self._phrase_keys, min_words=2)
         self._phrase_answers: dict[tuple[str, int], tuple[list[Key], list[float]]] = {}
 
+    @collector_paused()
     def records(self, docs: Sequence[Doc], component: str) -> list[Record]:
         tokens, topn = Tokens.of(docs), self.options.topn
         types, readings = self.lookup.read(tokens)

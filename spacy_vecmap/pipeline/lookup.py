@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spacy_vecmap.inputs.collector import collector_paused
 from spacy_vecmap.inputs.lexicon import Key
 from spacy_vecmap.model.morphology import TAGS
 from spacy_vecmap.model.similarity import weight_of_rank
@@ -106,7 +105,6 @@ class TokenLookup:
         bits[known] = words.view(np.uint32) @ np.arange(1, 2 * table.shape[1], 2, dtype=np.uint32)
         return bits.sum(axis=1, dtype=np.uint32)
 
-    @collector_paused()
     def _read_new(self, types: Sequence[TokenType]) -> list[tuple[Any, bytes]]:
         readings: list[tuple[Any, bytes]] = []
         if self.describer.is_language:
