@@ -343,12 +343,10 @@ class TranslationMatrix:
         >>> sample.german.similar_by_vector(matrix.transform(sample.english["horse"]))[0][0]
         'Pferd'
         """
-        fit = self._pending
-        w = (
-            fit.w
-            if fit and fit.source is self._source.space()
-            else self.translator.translation_matrix
-        )
+        if self._pending and self._pending.source is self._source.space():
+            w = self._pending.w
+        else:
+            w = self.translator.translation_matrix
         x = np.asarray(on_cpu(vectors), np.float32)
         if x.shape[-1:] != w.shape[:1]:
             raise ValueError(f"Expected source vectors of width {len(w)}, found shape {x.shape}.")

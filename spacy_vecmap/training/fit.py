@@ -87,7 +87,8 @@ class Fit:
 
     @property
     def w(self) -> np.ndarray:
-        return self.linear.source.matrix if self.is_plain else self.translator.translation_matrix
+        """The W of a one-sided method, which needs nothing but the map."""
+        return self.linear.source.matrix
 
     @property
     def can_wait(self) -> bool:
@@ -133,7 +134,7 @@ class Fit:
 
     def _transform(self, shortlister: Shortlister, reranker: Reranker | None) -> np.ndarray:
         if self.settings.method in ONE_SIDED:
-            return self.linear.source.matrix
+            return self.w
         ranker = reranker.ranker if reranker else self.config.prior
         teacher = None if self.settings.method == "whitened" else ranker
         return fit_transform(shortlister, self.choice.folds, teacher, self.settings.seed)
