@@ -58,6 +58,19 @@ def test_apply_transmat(both):
     assert np.allclose(ours.apply_transmat(space).mat, theirs.apply_transmat(space).mat, atol=1e-4)
 
 
+def test_w_equals_gensims_where_a_key_is_a_rare_slip_of_case():
+    world = plant(1000, noise=0.5)
+    names = [word.title() for word in world.target.index_to_key]
+    slips = [name.lower() for name in names[:20]]
+    vectors = np.vstack([world.target.vectors, world.target.vectors[:20] + 0.3])
+    target = keyed(names + slips, vectors)
+    pairs = [(a, b.lower() if b.lower() in slips else b.title()) for a, b in world.train]
+    assert any(b in slips for _, b in pairs)
+    theirs = models.TranslationMatrix(world.source, target, pairs)
+    ours = TranslationMatrix(world.source, target, pairs, **PLAIN)
+    assert np.allclose(ours.translation_matrix, theirs.translation_matrix, atol=1e-4)
+
+
 def test_answers_equal_gensims_on_a_noisy_table():
     world = plant(1000, noise=1.0)
     theirs = models.TranslationMatrix(world.source, world.target, world.train)

@@ -302,11 +302,8 @@ def test_spelling_teaches_the_map_what_mutual_neighbours_cannot():
         source, Variants(target), match(world.train[:400], source, target, None).pairs
     )
     mutual = self_learn(whitened, data.source, data.target, data.pairs, True)
-    config, folds = (
-        MapConfig("whitened", whitened, data.pairs),
-        data.folds(data.pairs, np.random.default_rng(0)),
-    )
-    ranked = self_trained(data, config, data.pairs, folds, 0).induced
+    config = MapConfig("whitened", whitened, data.pairs)
+    ranked = self_trained(data, config, data.pairs, True, 0).induced
     assert np.equal(*ranked.T).sum() > np.equal(*mutual.T).sum()
     assert np.equal(*ranked.T).mean() > np.equal(*mutual.T).mean() + 0.15
 

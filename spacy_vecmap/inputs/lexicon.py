@@ -24,9 +24,9 @@ def is_acronym(text: str) -> bool:
 class Lexicon:
     """Distinct keys, the most frequent first."""
 
-    def __init__(self, keys: Sequence[Key]) -> None:
+    def __init__(self, keys: Sequence[Key], positions: dict[Key, int] | None = None) -> None:
         self.keys = keys
-        self.positions = dict(zip(keys, range(len(keys)), strict=True))
+        self.positions = positions or dict(zip(keys, range(len(keys)), strict=True))
 
     def find(self, word: Key) -> int | None:
         """The position of the word itself, or else of its most frequent variant."""
@@ -35,10 +35,15 @@ class Lexicon:
 
     def variants(self, word: Key) -> set[int]:
         """Positions of the keys that differ from the word only in case, accent encoding or type."""
+        found, other = self.regular_variants(word), self._irregular.get(casefold(word))
+        return found | {self.positions[other]} if other in self.positions else found
+
+    def regular_variants(self, word: Key) -> set[int]:
+        """Those that a rule produces, which can be found without reading every key."""
         lower = casefold(word)
-        forms: list[Key | None] = [lower, lower.title(), lower.upper(), self._irregular.get(lower)]
+        forms: list[Key] = [lower, lower.title(), lower.upper()]
         if not lower.isascii():
-            forms += [unicodedata.normalize("NFD", str(form)) for form in (word, *forms[:3])]
+            forms += [unicodedata.normalize("NFD", str(form)) for form in (word, *forms)]
         elif lower.removeprefix("-").isdigit() and len(lower) < 20 and str(int(lower)) == lower:
             forms.append(int(lower))  # a file holds only text, while a table's keys may be integers
         return {self.positions[form] for form in forms if form in self.positions}

@@ -1,5 +1,6 @@
 """A dictionary's pairs, or the keys that two spaces share, as words of the two spaces."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -75,8 +76,9 @@ def look_swapped(pairs: list[Pair], source: Lexicon, target: Lexicon) -> float:
     """
 
     def rank(lexicon: Lexicon, key: Key) -> float:
-        position = lexicon.find(key)
-        return float("inf") if position is None else position + 1000
+        if key in lexicon.positions:
+            return lexicon.positions[key] + 1000
+        return min(lexicon.regular_variants(key), default=math.inf) + 1000
 
     votes = {"given": 0, "swapped": 0}
     sample = pairs[:: len(pairs) // SWAP_SAMPLE + 1]

@@ -164,7 +164,9 @@ def _from_gensim(
     if getattr(vectors, "bucket", 0):
         settings = {"minn": int(vectors.min_n), "maxn": int(vectors.max_n)}
         subwords = Subwords("fasttext", vectors.vectors_ngrams, settings)
-    return _keyed(vectors.index_to_key[:max_rows], vectors.vectors, words, origin, subwords)
+    keys, positions = vectors.index_to_key[:max_rows], vectors.key_to_index
+    known = positions.copy() if len(positions) == len(keys) else None
+    return _keyed(keys, vectors.vectors, words, origin, subwords, positions=known)
 
 
 def _keyed(
@@ -174,11 +176,12 @@ def _keyed(
     origin: Origin,
     subwords: Subwords | None = None,
     skipped: Tally | None = None,
+    positions: dict[Key, int] | None = None,
 ) -> Space:
     """A key for each row. The first of equals wins, and None is gensim's padding."""
     first: dict[Key, int] = {}
     skipped = Tally() if skipped is None else skipped
-    if set(map(type, keys)) == {str} and len(set(keys)) == len(keys):
+    if set(map(type, keys)) == {str} and len(positions or set(keys)) == len(keys):
         rows = np.arange(len(keys))
     else:
         for row, key in enumerate(keys):
@@ -188,6 +191,9 @@ def _keyed(
                     skipped.add("repeated keys", key)
             elif key is not None:
                 raise TypeError(f"Expected keys that are strings or integers, found {key!r}.")
-        keys, rows = list(first), np.fromiter(first.values(), int, len(first))
-    keys, rows, origin = in_frequency_order(keys, rows, origin, words)
-    return Space(keys, table, rows, origin=origin, subwords=subwords, skipped=skipped)
+        keys, rows, positions = list(first), np.fromiter(first.values(), int, len(first)), None
+    ordered, rows, origin = in_frequency_order(keys, rows, origin, words)
+    positions = positions if ordered is keys else None
+    return Space(
+        ordered, table, rows, origin=origin, subwords=subwords, skipped=skipped, positions=positions
+    )

@@ -78,6 +78,7 @@ class Space:
         subwords: Subwords | None = None,
         skipped: Tally | None = None,
         ranks: np.ndarray | None = None,
+        positions: dict[Key, int] | None = None,
     ) -> None:
         self.table, self.subwords, self.ranks = table, subwords, ranks
         self.origin = origin or Origin()
@@ -91,9 +92,9 @@ class Space:
         if not usable.all():
             for position in np.flatnonzero(~usable).tolist():
                 self.skipped.add("rows that are zero or not finite", keys[position])
-            keys, rows = list(compress(keys, usable)), rows[usable]
+            keys, rows, positions = list(compress(keys, usable)), rows[usable], None
         self.keys, self.rows = list(keys), rows
-        self.lexicon = Lexicon(self.keys)
+        self.lexicon = Lexicon(self.keys, positions)
 
         first = np.full(len(table), len(keys))
         np.minimum.at(first, rows, np.arange(len(keys)))
@@ -106,6 +107,8 @@ class Space:
         return len(self._owners)
 
     def words(self, count: int | None = None, step: int = 1) -> list[Key]:
+        if len(self) == len(self.keys):
+            return self.keys[:count:step]
         return [self.keys[position] for position in self._owners[:count:step].tolist()]
 
     def vectors(self, ranks: slice | np.ndarray) -> np.ndarray:

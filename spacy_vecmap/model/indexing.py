@@ -6,7 +6,7 @@ import numpy as np
 
 from spacy_vecmap.inputs.selection import Selection
 from spacy_vecmap.model.retrieval import REFERENCE, RIVALS, SHORTLIST, Retriever
-from spacy_vecmap.numerics.clusters import Clusters
+from spacy_vecmap.numerics.clusters import ROUGH_FROM, Clusters
 from spacy_vecmap.numerics.index import BLOCK, Index, on_grid
 from spacy_vecmap.numerics.linear import LinearMap
 from spacy_vecmap.numerics.search import CSLS_NEIGHBOURS, Neighbours, csls
@@ -33,16 +33,18 @@ def build_retriever(
     if retrieval not in ("csls", "reranked"):
         return Retriever(linear, index, reference, is_approximate)
 
-    clusters = _clusters(index) if has_shortcut else None
+    clusters = _clusters(index) if is_approximate and len(index) >= ROUGH_FROM else None
     rivals = _rivals(index, reference, RIVALS if is_approximate else CSLS_NEIGHBOURS, clusters)
     prior *= is_approximate
     bias = csls(0, rivals.hubness) - prior * np.log(np.arange(len(index)) / 100 + 1)
     index.head[:, 0] = on_grid(bias) if is_approximate else bias  # against hubs and rare words
     rivals = replace(rivals, rows=rivals.rows.astype(np.int16))
     retriever = Retriever(linear, index, reference, is_approximate, rivals, prior)
-    if clusters and target.count >= SHORTCUT_FROM:  # the dictionary's own words stay at the end
+    if not (clusters and has_shortcut):
+        return retriever
+    if target.count >= SHORTCUT_FROM:  # the dictionary's own words stay at the end
         clusters = clusters._replace(labels=clusters.labels[: target.count])
-    return _shortened(retriever, source, clusters) if clusters else retriever
+    return _shortened(retriever, source, clusters)
 
 
 def among_first(retriever: Retriever, source: Selection, count: int) -> Retriever:

@@ -35,6 +35,12 @@ class Ranker:
     def __add__(self, other: "Ranker") -> "Ranker":
         return Ranker(self.network + other.network, self.endings + other.endings)
 
+    def __mul__(self, factor: float) -> "Ranker":
+        linear, hidden, bias, output = self.network
+        return Ranker(
+            Network(linear * factor, hidden, bias, output * factor), self.endings * factor
+        )
+
     def logits(self, features: Features) -> np.ndarray:
         logits = self.network(features.values) + self.endings[features.endings].sum(axis=2)
         return np.where(features.valid, logits, EXCLUDED)
@@ -100,7 +106,9 @@ class Reranker:
     ) -> Neighbours:
         """Each word's shortlist of this length in its new order, padded with NO_ROW."""
         shortlist = retriever.shortlist(words, vocab, length)
-        features = Features.of(shortlist, vocab, self.reference)
+        return self.ranked(Features.of(shortlist, vocab, self.reference))
+
+    def ranked(self, features: Features) -> Neighbours:
         ranking = self.ranker.order(features)
         rows = np.where(ranking.valid, ranking.arrange(features.canonical), NO_ROW)
         return Neighbours(rows, self.calibration.scores(ranking.signals))

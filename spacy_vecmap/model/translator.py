@@ -146,7 +146,7 @@ class Translator:
     def rank(self, words: Sequence[Word], k: int) -> Neighbours:
         """Up to k candidates a word by the map alone, padded with NO_ROW."""
         size = max(1, min(QUERIES_PER_BLOCK, CANDIDATES_PER_BLOCK // k))
-        return in_blocks(lambda block: self._rank(block, k), words, size)
+        return _in_blocks(lambda block: self._rank(block, k), words, size)
 
     def _rank(self, words: Sequence[Word], k: int) -> Neighbours:
         if self.reranker is None:
@@ -225,7 +225,7 @@ class Translator:
         return replace(self, source=source, fingerprint=fingerprint, stored=stored)
 
 
-def in_blocks(
+def _in_blocks(
     rank: Callable[[Sequence[Word]], Neighbours], words: Sequence[Word], size: int
 ) -> Neighbours:
     if len(words) <= size // 8:

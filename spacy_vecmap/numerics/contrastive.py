@@ -1,11 +1,14 @@
 """Refining a map as metric learning, with word2vec's objective: softmax cross-entropy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spacy_vecmap.numerics.adam import Adam
 from spacy_vecmap.numerics.linear import Cloud, LinearMap, unit
+
+EPOCHS = 4  # passes over the pairs, after which W gains little
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,11 @@ class Schedule:
     temperature: float = 0.06
     dropout: float = 0.3
     """The share of each paired vector that is zeroed. A map has more weights than pairs."""
+
+    def shortened(self, pairs: int) -> "Schedule":
+        """With as few as half the steps, if they would show each pair over `EPOCHS` times."""
+        steps = np.clip(EPOCHS * pairs // self.batch, self.steps // 2, self.steps)
+        return replace(self, steps=int(steps))
 
 
 # Both were tuned on splits of the training dictionaries.
@@ -96,13 +104,23 @@ def refine(
 
 
 def refine_one_sided(
-    start: np.ndarray, source: Cloud, target: Cloud, pairs: np.ndarray, rng: np.random.Generator
+    start: np.ndarray,
+    source: Cloud,
+    target: Cloud,
+    pairs: np.ndarray,
+    rng: np.random.Generator,
+    rare: Callable[[int], np.ndarray],
 ) -> np.ndarray:
-    """Train W so that a plain cosine with the target's own vectors finds the partner."""
-    plan, w = ONE_SIDED, _optimiser(start)
+    """Train W so that a plain cosine with the target's own vectors finds the partner.
+
+    `rare` draws up to so many further negatives, from beyond the target cloud.
+    """
+    plan, w = ONE_SIDED.shortened(len(pairs)), _optimiser(start)
     for step in range(plan.steps):
         rows, n = _sample(source, target, pairs, plan, rng)
-        x, z = source.unit(rows[:n, 0]), target.unit(rows[:, 1])
+        others = unit(rare((len(rows) - n) // 2))
+        rows[len(rows) - len(others) :] = -1
+        x, z = source.unit(rows[:n, 0]), np.vstack([target.unit(rows[rows[:, 1] >= 0, 1]), others])
         _drop_out(x, plan, rng)
         _, gradient = one_sided_loss(x, z, w.weights, rows[:, 1], plan.temperature)
         w.step(gradient, plan.rate * (1 - step / plan.steps))

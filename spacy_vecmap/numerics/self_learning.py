@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from spacy_vecmap.numerics.clusters import Clusters
+from spacy_vecmap.numerics.clusters import ROUGH_FROM, Clusters
 from spacy_vecmap.numerics.linear import Cloud, LinearMap
 from spacy_vecmap.numerics.search import CSLS_NEIGHBOURS, Neighbours, csls, top_k
 from spacy_vecmap.numerics.solvers import Solver
 
 FIRST_POOL = 4000  # frequent words have the best vectors, and rounds over them are cheap
-LATER_POOLS = (8000, 8000, 14_000)  # a better map can pair rarer words
+LATER_POOLS = (8000, 14_000)  # a better map can pair rarer words
 FULL_SIZE = 20_000  # words; a smaller table has pools in proportion
 MAX_FIRST_ROUNDS = 12  # a run that has not settled by then will not
 WEAK_SHARE = 0.1  # of the variance: the weakest dimensions are left out of a round
-ROUGH_FROM = 5000  # words; fewer are searched whole at little cost
 SETTLED = 0.85  # the share of pairs that a round must keep
 
 

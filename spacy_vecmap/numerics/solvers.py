@@ -4,11 +4,13 @@ A solver takes the source cloud, the target cloud and `pairs`, (n, 2) rows of th
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from spacy_vecmap.numerics.adam import Adam
 from spacy_vecmap.numerics.linear import Cloud, LinearMap
+from spacy_vecmap.numerics.threads import thread_map
 
 Solver = Callable[[Cloud, Cloud, np.ndarray], LinearMap]
 
@@ -18,8 +20,10 @@ SGD_BATCH, SGD_RATE = 100, 0.001  # Adam's usual settings
 def least_squares(source: Cloud, target: Cloud, pairs: np.ndarray) -> LinearMap:
     """The W that minimises Σ‖xW − z‖² over unit vectors (Mikolov et al. 2013), as in gensim."""
     x, z = source.unit(pairs[:, 0]), target.unit(pairs[:, 1])
-    x, basis = _in_span(x.astype(float))
-    w = basis @ np.linalg.pinv(x.T @ x, 1e-12, hermitian=True) @ (x.T @ z)
+    x = x.astype(float)
+    values, axes = _scatter(x)
+    inverses = np.divide(1, values, np.zeros_like(values), where=values > 1e-12 * values.max())
+    w = (axes * inverses) @ (axes.T @ (x.T @ z))
     return LinearMap(source.from_unit(w), target.from_unit())
 
 
@@ -67,16 +71,15 @@ def whitened(
     `reweight` is the power of the singular values, and `dewhiten` that of the scatter's root.
     """
     x, z = source.centred(pairs[:, 0]), target.centred(pairs[:, 1])
-    (x, basis_x), (z, basis_z) = _in_span(x), _in_span(z)
-    power_x, power_z = _scatter_powers(x, ridge), _scatter_powers(z, ridge)
-    u, s, vt = np.linalg.svd(power_x(-0.5) @ (x.T @ z) @ power_z(-0.5), full_matrices=False)
+    (white_x, roots_x), (white_z, roots_z) = thread_map(partial(_whitener, ridge), (x, z))
+    u, s, vt = np.linalg.svd(white_x.T @ (x.T @ z) @ white_z, full_matrices=False)
 
-    def side(power: Callable[[float], np.ndarray], axes: np.ndarray) -> np.ndarray:
-        return power(-0.5) @ (axes * s**reweight) @ (axes.T @ power(dewhiten / 2) @ axes)
+    def side(white: np.ndarray, roots: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        return white @ (axes * s**reweight) @ ((axes.T * roots**dewhiten) @ axes)
 
     return LinearMap(
-        source.from_centred(basis_x @ side(power_x, u)),
-        target.from_centred(basis_z @ side(power_z, vt.T)),
+        source.from_centred(side(white_x, roots_x, u)),
+        target.from_centred(side(white_z, roots_z, vt.T)),
     )
 
 
@@ -88,10 +91,18 @@ def _in_span(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return coordinates.T, basis
 
 
-def _scatter_powers(x: np.ndarray, ridge: float) -> Callable[[float], np.ndarray]:
-    """p ↦ (xᵀx + ridge·I)ᵖ"""
+def _scatter(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues and eigenvectors of xᵀx."""
+    x, basis = _in_span(x)
     values, axes = np.linalg.eigh(x.T @ x)
-    return lambda p: (axes * (np.maximum(values, 0) + ridge) ** p) @ axes.T
+    return np.maximum(values, 0), basis @ axes
+
+
+def _whitener(ridge: float, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The axes of xᵀx + ridge·I, each divided by the root of its eigenvalue, and those roots."""
+    values, axes = _scatter(x)
+    roots = np.sqrt(values + ridge)
+    return axes / roots, roots
 
 
 def ridge_regression(x: np.ndarray, z: np.ndarray, strength: float) -> np.ndarray:

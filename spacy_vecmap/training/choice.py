@@ -36,7 +36,7 @@ def from_dictionary(
     if not folds:
         return Choice("dictionary", config, [])
     if method in ("auto", "contrastive") and len(data.pairs) - links < SELF_LEARNING_BELOW:
-        grown = self_trained(data, config, folds[0].others(data.pairs), folds[1:], seed)
+        grown = self_trained(data, config, folds[0].others(data.pairs), True, seed)
         config = grown if gain_on(folds[0], data, config, grown) > -2 else config
     return Choice("dictionary", config, folds)
 
@@ -57,7 +57,7 @@ def from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
     if mostly_shared or np.median(data.pairs.max(axis=1)) >= SHARED_AMONG:
         return from_dictionary(data, method, seed)._replace(started_from="shared keys")
     config = replace(best_closed_form(data, method, folds)[0], known=data.pairs[:0])
-    config = self_trained(data, config, data.pairs, [], seed)
+    config = self_trained(data, config, data.pairs, False, seed)
     return Choice("shared keys", config, [])
 
 
@@ -71,4 +71,4 @@ def _from_structure(data: TrainingData, method: str, seed: int) -> Choice:
         return Choice("structure", configs[0], [], False)
     induced = [self_learn(config.closed_form, *clouds, seeds, False) for config in configs]
     best = int(np.argmax(list(map(rank_agreement, induced))))
-    return Choice("structure", self_trained(data, configs[best], induced[best], [], seed), [])
+    return Choice("structure", self_trained(data, configs[best], induced[best], False, seed), [])

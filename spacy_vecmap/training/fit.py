@@ -59,7 +59,8 @@ class Fit:
         are_enough = len(linked) >= min(ENOUGH_LINKS, len(source) // 10 + 1)
         is_linked, of_target = not given and are_enough, Variants(target)
         if given:
-            self.matches = _as_meant(given, self.variants, of_target)
+            is_gensims = (method, self.retrieval) == ("least_squares", "cosine")
+            self.matches = given if is_gensims else _as_meant(given, self.variants, of_target)
         else:
             self.matches = Matches([], Tally()) if is_linked else shared_keys(source, target)
         known = self.matches.pairs

@@ -15,8 +15,9 @@ from spacy_vecmap.numerics.threads import one_thread, thread_map
 from spacy_vecmap.training.data import FOLDS, Fold, gain
 from spacy_vecmap.training.shortlists import LabelledShortlists, Shortlister
 
-HIDDEN_UNITS, HIDDEN_FROM = 16, 500  # with fewer words to learn from, a hidden layer overfits
+HIDDEN_UNITS, HIDDEN_FROM = 8, 500  # with fewer words to learn from, a hidden layer overfits
 PENALTY = 16.0  # on every weight's square; tuned on splits of the training dictionaries
+AVERAGED_PENALTY = 9.0  # for rankers that are then averaged, which steadies them too
 LEARNED_FROM = 30  # words; the penalty would leave the prior as it is with fewer
 HALVES_FROM = 3000  # words; half of so many teach a ranker almost as well as all
 ITERATIONS = 35  # of L-BFGS; held-out accuracy has settled by then
@@ -34,7 +35,10 @@ Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 def fit_reranker(
     shortlister: Shortlister, folds: list[Fold], seed: int
 ) -> tuple[Reranker, Evaluation | None]:
-    """Cross-validation: each fold is ranked by a ranker that learned from the other folds."""
+    """Cross-validation: each fold is ranked by a ranker that learned from the other folds.
+
+    The mean of those rankers is the final one.
+    """
     prior, reference = shortlister.config.prior, shortlister.data.reference_spellings
     if not folds:
         has_few_pairs = len(shortlister.config.known) or not len(shortlister.config.induced)
@@ -44,11 +48,14 @@ def fit_reranker(
     parts = shortlister.out_of_fold(folds, seed)
     words = sum(len(fold.words) for fold in folds)
     turns, teaching = 2 if words >= HALVES_FROM else len(parts), parts * (words >= LEARNED_FROM)
-    ranker, *rankers = thread_map(
-        lambda turn: learn(prior, [p for i, p in enumerate(teaching) if i % turns != turn], seed),
-        range(-1, turns),
-    )
-    rankers = [rankers[i % turns] for i in range(len(parts))]
+
+    def taught(turn: int) -> Ranker:
+        others = [part for i, part in enumerate(teaching) if i % turns != turn]
+        return learn(prior, others, seed + turn, penalty=AVERAGED_PENALTY)
+
+    steps = thread_map(taught, range(turns))
+    ranker = sum((step * (1 / turns) for step in steps), prior)
+    rankers = [prior + steps[i % turns] for i in range(len(parts))]
     if gain(-_losses([prior] * len(parts), parts), -_losses(rankers, parts)) <= 0:
         ranker, rankers = prior, [prior] * len(parts)
 
@@ -81,14 +88,18 @@ def _losses(rankers: Sequence[Ranker], parts: Sequence[LabelledShortlists]) -> n
 
 
 def learn(
-    prior: Ranker, parts: Sequence[LabelledShortlists], seed: int, names: Collection[str] = NAMES
+    prior: Ranker,
+    parts: Sequence[LabelledShortlists],
+    seed: int,
+    names: Collection[str] = NAMES,
+    penalty: float = PENALTY,
 ) -> Ranker:
-    """Add to the prior what makes the right candidates likely under a softmax.
+    """What to add to the prior, to make the right candidates likely under a softmax.
 
     Every new weight is pulled to zero, so features that mean nothing leave the prior as it is.
     """
     if not any(part.right.any() for part in parts):
-        return prior
+        return Ranker.geometric(0)
     right = np.vstack([part.right for part in parts])
     answerable = np.flatnonzero(right.any(axis=1))
     features = Features.joined([part.features for part in parts])[answerable]
@@ -100,23 +111,31 @@ def learn(
     endings = csr_array((np.ones(columns.size, np.float32), columns.ravel(), starts))
 
     units = HIDDEN_UNITS if names == NAMES and len(answerable) >= HIDDEN_FROM else 0
-    loss = RankerLoss((x - mean) * scale, endings, prior.logits(features), right[answerable], units)
+    loss = RankerLoss(
+        (x - mean) * scale, endings, prior.logits(features), right[answerable], units, penalty
+    )
     start = np.random.default_rng(seed).normal(0, 0.1, sum(loss.sizes))
     network, weights = loss.unpack(minimise(loss, start * np.repeat([0, 1, 1, 1, 0], loss.sizes)))
     by_slot = np.zeros(ENDING_SLOTS, np.float32)
     by_slot[is_used] = weights
-    return prior + Ranker(network.on_raw_features(mean, scale), by_slot)
+    return Ranker(network.on_raw_features(mean, scale), by_slot)
 
 
 class RankerLoss:
     """The penalised listwise loss and its gradient, by all of a ranker's weights in one vector."""
 
     def __init__(
-        self, x: np.ndarray, endings: csr_array, offset: np.ndarray, right: np.ndarray, units: int
+        self,
+        x: np.ndarray,
+        endings: csr_array,
+        offset: np.ndarray,
+        right: np.ndarray,
+        units: int,
+        penalty: float,
     ) -> None:
         self.x, self.endings, self.offset, self.right = x, endings, offset, right
         self.sizes = [x.shape[1], x.shape[1] * units, units, units, endings.shape[1]]
-        self.penalties = PENALTY * np.repeat([1, 1, 0, 1, 1], self.sizes)
+        self.penalties = penalty * np.repeat([1, 1, 0, 1, 1], self.sizes)
 
     def unpack(self, weights: np.ndarray) -> tuple[Network, np.ndarray]:
         a, w, b, v, e = np.split(weights.astype(self.x.dtype), np.cumsum(self.sizes)[:-1])

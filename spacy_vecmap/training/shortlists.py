@@ -4,6 +4,7 @@ A map fits its own pairs too well to teach from: it would make geometry look inf
 fold's shortlists come from a map that has not seen the fold.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -23,17 +24,39 @@ from spacy_vecmap.model.retrieval import (
 from spacy_vecmap.model.vocabulary import TargetVocab
 from spacy_vecmap.numerics.index import Index
 from spacy_vecmap.numerics.linear import LinearMap, unit
-from spacy_vecmap.numerics.search import Neighbours
+from spacy_vecmap.numerics.search import QUERIES_PER_BLOCK, Neighbours
 from spacy_vecmap.numerics.threads import thread_map
 from spacy_vecmap.training.data import Fold, TrainingData, rank_agreement
 from spacy_vecmap.training.mapping import MapConfig
 
 FREQUENCY_PRIOR = 0.03  # cosine for each factor e in rank, if partners' ranks agreed perfectly
+SURE_AMONG = 10  # an answer from beyond so many neighbours is never a sure one
 
 
 class LabelledShortlists(NamedTuple):
     features: Features
     right: np.ndarray  # (n, k)
+
+
+@dataclass(frozen=True)
+class UnlabelledShortlists:
+    """Of many words. They depend on no ranker, so every ranker can use them."""
+
+    words: np.ndarray  # ascending rows of the source cloud
+    blocks: list[Features]
+    canonical: np.ndarray  # as the vocab has it
+
+    @cached_property
+    def _features(self) -> Features:
+        return Features.joined(self.blocks)
+
+    def labelled(self, pairs: np.ndarray) -> LabelledShortlists:
+        """A list for each of the pairs whose word and answer are here."""
+        is_here = np.isin(pairs[:, 0], self.words) & (pairs[:, 1] < len(self.canonical))
+        words, answers = pairs[is_here].T
+        features = self._features[self.words.searchsorted(np.asarray(words))]
+        right = features.canonical == self.canonical[answers, None]
+        return LabelledShortlists(features, right & features.valid)
 
 
 @dataclass(frozen=True)
@@ -74,6 +97,21 @@ class Shortlister:
         retriever = among_first(self.retriever, self.data.source_words, count)
         return replace(self, selection=selection, vocab=vocab, retriever=retriever)
 
+    def unlabelled(
+        self, count: int, others: Sequence[int] | np.ndarray = ()
+    ) -> UnlabelledShortlists:
+        """Short lists under this map, for the most frequent source words and some others."""
+        source, retriever = self.data.source_words, self.retriever.rough()
+        words = np.union1d(np.arange(min(count, len(source))), others).astype(int)
+
+        def features(block: np.ndarray) -> Features:
+            asked = list(map(source.word, block.tolist()))
+            return self._features(retriever.shortlist(asked, self.vocab, SURE_AMONG))
+
+        blocks = np.array_split(words, 2 * (len(words) // (2 * QUERIES_PER_BLOCK)) + 2)
+        found = thread_map(features, list(filter(len, blocks)))
+        return UnlabelledShortlists(words, found, self.vocab.canonical)
+
     def as_under(self, linear: LinearMap, fold: Fold) -> tuple[Retriever, np.ndarray]:
         """A retriever and queries that find what another map would, with no index of its own.
 
@@ -108,20 +146,20 @@ class Shortlister:
             places=places,
         )
 
-    def labelled(self, fold: Fold, linear: LinearMap) -> LabelledShortlists:
-        shortlist = self._shortlist(fold, linear)
+    def _features(self, shortlist: Shortlist) -> Features:
         features = Features.of(shortlist, self.vocab, self.data.reference_spellings)
-        if self.data.are_same_keys and len(self.config.known):
-            # Two versions of one vocabulary: spelling and rank would give every answer away.
-            values = features.values * np.isin(NAMES, (*GEOMETRY, "borrowed", "alias"))
-            by_geometry = features.valid & (
-                np.arange(values.shape[1]) < values.shape[1] - SAME_SPELLING
-            )
-            features = replace(
-                features, values=values, endings=0 * features.endings, valid=by_geometry
-            )
+        if not (self.data.are_same_keys and len(self.config.known)):
+            return features
+        # Two versions of one vocabulary: spelling and rank would give every answer away.
+        values = features.values * np.isin(NAMES, (*GEOMETRY, "borrowed", "alias"))
+        valid = features.valid & (np.arange(values.shape[1]) < values.shape[1] - SAME_SPELLING)
+        return replace(features, values=values, endings=0 * features.endings, valid=valid)
+
+    def _labelled(self, fold: Fold, linear: LinearMap) -> LabelledShortlists:
+        shortlist = self._shortlist(fold, linear)
+        features = self._features(shortlist)
         right = fold.label(shortlist.rows, self.vocab.keys) & features.valid
         return LabelledShortlists(features, right)
 
-    def out_of_fold(self, folds: list[Fold], seed: int = 0) -> list[LabelledShortlists]:
-        return thread_map(lambda f: self.labelled(f, self.config.solve(self.data, seed, f)), folds)
+    def out_of_fold(self, folds: list[Fold], seed: int) -> list[LabelledShortlists]:
+        return thread_map(lambda f: self._labelled(f, self.config.solve(self.data, seed, f)), folds)

@@ -8,7 +8,7 @@ import numpy as np
 
 from spacy_vecmap.model.reranker import Ranker
 from spacy_vecmap.numerics import contrastive, solvers
-from spacy_vecmap.numerics.linear import Cloud, unit
+from spacy_vecmap.numerics.linear import unit
 from spacy_vecmap.numerics.search import top_k
 from spacy_vecmap.training.data import Fold, TrainingData, gain, rank_agreement
 from spacy_vecmap.training.mapping import ranks_of
@@ -67,15 +67,19 @@ def _ranks(data: TrainingData, w: np.ndarray, fold: Fold) -> np.ndarray:
 def _trained(shortlister: Shortlister, guard: Fold | None, ranker: Ranker, seed: int) -> np.ndarray:
     data, config = shortlister.data, shortlister.config
     if not len(config.induced):  # the ranker knows more than W can learn from the pairs alone
-        config = replace(
-            config, induced=pseudo_labels(shortlister.frequent(), ranker, ASKED_WORDS, KEPT_SHARE)
-        )
-    pairs, space = config.pairs(guard), data.target_words.space
-    # Rare spellings crowd around a word, and a plain cosine has no other defence against them.
-    frequent = data.target_words.count
-    rare = space.vectors(slice(frequent, None, len(space) // frequent + 1))
-    wider, rng = Cloud(np.vstack([data.target.raw, rare])), np.random.default_rng(seed)
-    return contrastive.refine_one_sided(_rotation(data, pairs), data.source, wider, pairs, rng)
+        frequent = shortlister.frequent()
+        asked = frequent.unlabelled(ASKED_WORDS)
+        config = replace(config, induced=pseudo_labels(frequent, asked, ranker, KEPT_SHARE))
+    pairs, space, count = config.pairs(guard), data.target_words.space, data.target_words.count
+    rng = np.random.default_rng(seed)
+
+    def rare(most: int) -> np.ndarray:
+        """Rare spellings crowd around a word, and a plain cosine has no other defence."""
+        size = most * (len(space) - count) // len(space)
+        return space.vectors(rng.integers(count, len(space), size))
+
+    start = _rotation(data, pairs)
+    return contrastive.refine_one_sided(start, data.source, data.target, pairs, rng, rare)
 
 
 def _centred_on_text(w: np.ndarray, data: TrainingData, trust: float) -> np.ndarray:
