@@ -13,7 +13,7 @@ from spacy_vecmap.numerics.threads import thread_map
 SIZE, MAX_CLUSTERS = 600, 1024  # smaller clusters fit closer, but each costs a few calls
 SAMPLE, ROUNDS = 40, 5  # vectors for each cluster, and rounds of k-means on those
 ROUGH_FROM = 5000  # words; fewer are searched whole at little cost
-NEARBY, AT_LEAST = 0.2, 2000  # of a table's rows: over nine in ten nearest ones are among them
+NEARBY, AT_LEAST = 0.12, 1200  # of a table's rows; reading more made no map more accurate
 
 
 class Clusters(NamedTuple):

@@ -21,7 +21,7 @@ from spacy_vecmap.numerics.threads import thread_map
 WIDTHS = (80, 96, 104, 112, 120, 128, 144, 160, 192, 256)  # of the head, tried in turn
 ALWAYS_READ = 1 / 10  # of the rows: the most frequent, which hold a third of the answers
 RECALL = 0.9975  # on the probes, of the head and of the lists each; users are promised 0.99 of both
-ROUGH_RECALL = 0.95  # the probes are rare words, and training's frequent ones lose far less
+ROUGH_RECALL = 0.9  # the probes are rare words, and training's frequent ones lose far less
 
 
 def with_shortcut(index: Index, clusters: Clusters, probes: np.ndarray, k: int) -> Index:

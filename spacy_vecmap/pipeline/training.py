@@ -13,6 +13,7 @@ from spacy_vecmap.model.features import stack
 from spacy_vecmap.model.morphology import NO_MORPHOLOGY, TAGS
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.numerics.network import EXCLUDED
+from spacy_vecmap.numerics.threads import thread_map
 from spacy_vecmap.pipeline.context import DEPTH, ContextDescriber, InContext, Passage
 from spacy_vecmap.pipeline.features import Describer
 from spacy_vecmap.pipeline.lookup import TokenLookup
@@ -59,16 +60,17 @@ def train_networks(corpora: Sequence[Corpus], start: Networks | None = None) -> 
         return start[name] + NamedNetwork(parts[0][0], added)
 
     word = trained("word", [word_examples(c, start["word"] if start else None) for c in corpora])
-    networks, labelled = {"word": word}, [Labelled.of(corpus, word) for corpus in corpora]
-    labelled = [part for part in labelled if len(part.right)]
-    for name in NETWORKS[1:]:
+    labelled = [part for corpus in corpora if len((part := Labelled.of(corpus, word)).right)]
+
+    def in_context(name: str) -> NamedNetwork:
         first = start[name] if start else None
         described = [part.described(name) for part in labelled] if start else None
         parts = described or (part.described(name) for part in labelled)
-        networks[name] = trained(name, [context_examples(*part, first) for part in parts])
-        if described:  # the default weights serve any map, and so can have no metric
-            networks[name] = _with_metric(networks[name], described)
-    return networks
+        network = trained(name, [context_examples(*part, first) for part in parts])
+        # The default weights serve any map, and so can have no metric.
+        return _with_metric(network, described) if described else network
+
+    return dict(zip(NETWORKS, [word, *thread_map(in_context, NETWORKS[1:])], strict=True))
 
 
 def _with_metric(network: NamedNetwork, parts: list[tuple[InContext, np.ndarray]]) -> NamedNetwork:
@@ -94,7 +96,7 @@ def word_examples(corpus: Corpus, start: NamedNetwork | None) -> tuple[list[str]
     right = label(corpus, tokens, words, pool.rows[lists])
     right |= is_none[tokens.slots] & ~right.any(axis=1, keepdims=True)
     used = ~np.array([token.is_literal for token in pool.types])[tokens.slots]
-    features, x = _joined(described.candidates, described.types, pool.owners)
+    features, x = _joined(described.candidates, described.types, pool.owners, start)
     lists = lists[tokens.slots[used]].astype(np.int32)
     logits = start(*described[:2], pool.owners) if start else np.zeros(len(x))
     return features, Examples(x, lists, right[used], logits.astype(np.float16)[lists])
@@ -122,17 +124,19 @@ class Labelled(NamedTuple):
 def context_examples(
     described: InContext, right: np.ndarray, start: NamedNetwork | None
 ) -> tuple[list[str], Examples]:
-    features, x = _joined(described.candidates, described.tokens, described.owners)
+    features, x = _joined(described.candidates, described.tokens, described.owners, start)
     places = np.arange(len(x), dtype=np.int32).reshape(right.shape)
     offsets = described.logits(start).astype(np.float32) if start else described.before
     return features, Examples(x, np.where(described.before > EXCLUDED, places, -1), right, offsets)
 
 
 def _joined(
-    candidates: Columns, lists: Columns, owners: np.ndarray
+    candidates: Columns, lists: Columns, owners: np.ndarray, start: NamedNetwork | None
 ) -> tuple[list[str], np.ndarray]:
+    """Training from nothing takes so many examples that they are kept in half precision."""
     columns = [*candidates.values(), *(column[owners] for column in lists.values())]
-    return [*candidates, *lists], stack(columns, owners.shape).astype(np.float16)
+    x = stack(columns, owners.shape)
+    return [*candidates, *lists], x if start else x.astype(np.float16)
 
 
 def _is_reworded(corpus: Corpus, tokens: Tokens, rows: np.ndarray) -> np.ndarray:

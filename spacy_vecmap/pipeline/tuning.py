@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 
 from spacy_vecmap.inputs.parallel import Sentence
 from spacy_vecmap.model.translator import Translator
+from spacy_vecmap.numerics.threads import thread_map
 from spacy_vecmap.pipeline.annotator import Annotator
 from spacy_vecmap.pipeline.ranker import default_networks, with_networks
 from spacy_vecmap.pipeline.training import Corpus, train_networks
@@ -32,17 +33,17 @@ def tune(
     end = min(int(np.searchsorted(starts, starts[first] + TOKENS)), total)
     docs = tagged(alignment.originals[:end])
 
-    def corpus(start: int, stop: int) -> Corpus:
-        own = range(start, stop)
+    def corpus(own: range) -> Corpus:
         out_of_fold = replace(translator, links=alignment.counted(translator.vocab, own))
         translations, partners = list(map(alignment.translation, own)), map(alignment.partners, own)
-        return Corpus(out_of_fold, docs[start:stop], translations, partners=list(partners))
+        return Corpus(
+            out_of_fold, docs[own.start : own.stop], translations, partners=list(partners)
+        )
 
     bounds = np.unique(np.linspace(first, end, -(-FOLDS * (end - first) // total) + 1).astype(int))
-    networks = train_networks([corpus(*ends) for ends in pairwise(bounds)], default_networks())
-    tested = None
+    test, *folds = thread_map(corpus, [range(*ends) for ends in pairwise([0, *bounds])])
+    networks, tested = train_networks(folds, default_networks()), None
     if first:
-        test = corpus(0, first)
         tested = annotator(with_networks(test.translator, networks)).evaluate(
             test.docs, test.translations
         )

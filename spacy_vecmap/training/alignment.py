@@ -89,7 +89,7 @@ class Alignment:
         places = self.links.partners[own] - self.target.starts[sentence]
         return np.where(self.links.chances[own] > LIKELY, places, -1)
 
-    def counted(self, vocab: TargetVocab, without: range = range(0)) -> Links:
+    def counted(self, vocab: TargetVocab, without: range) -> Links:
         """The links of all sentences but these. In a pattern, targets that share a row are one."""
         rows = rows_in(vocab, self.targets)
         _, firsts, inverse = np.unique(rows, return_index=True, return_inverse=True)

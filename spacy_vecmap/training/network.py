@@ -77,7 +77,9 @@ def _gradient(
 ) -> Network:
     lists = part.lists[batch]
     filled = lists >= 0
-    x = (part.x[lists[filled]].astype(np.float32) - mean) * scale
+    x = part.x.take(lists[filled], axis=0).astype(np.float32, copy=False)
+    x -= mean
+    x *= scale
     logits, units = np.full(lists.shape, EXCLUDED), network.units(x)
     logits[filled] = x @ network.linear + units @ network.output + part.offsets[batch][filled]
     return network.gradient(x, units, listwise_loss(logits, part.right[batch])[1][filled])

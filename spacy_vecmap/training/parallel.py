@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from spacy_vecmap.inputs.parallel import ParallelText
 from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.model.settings import Settings
 from spacy_vecmap.model.translator import STORED_WORDS, Translator
+from spacy_vecmap.numerics.threads import thread_map
 from spacy_vecmap.training.alignment import Alignment, NumberedText
 from spacy_vecmap.training.fit import Fit
 
@@ -40,7 +42,8 @@ def fit_parallel(
     alignment = numbered.align([*entries, *guesses])
 
     held_out = range(alignment.held_out)
-    out_of_fold = replace(translator, links=alignment.counted(translator.vocab, held_out))
+    links, others = thread_map(partial(alignment.counted, translator.vocab), (range(0), held_out))
+    out_of_fold = replace(translator, links=others)
     tested = text.sources[: held_out.stop], text.targets[: held_out.stop]
     report = replace(
         translator.report,
@@ -50,7 +53,7 @@ def fit_parallel(
         skipped=translator.report.skipped | text.skipped,
         problems=translator.report.problems + problems,
     )
-    return replace(translator, links=alignment.counted(translator.vocab), report=report), alignment
+    return replace(translator, links=links, report=report), alignment
 
 
 def _check_parallel(

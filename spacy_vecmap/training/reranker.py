@@ -15,9 +15,10 @@ from spacy_vecmap.numerics.threads import one_thread, thread_map
 from spacy_vecmap.training.data import FOLDS, Fold, gain
 from spacy_vecmap.training.shortlists import LabelledShortlists, Shortlister
 
-HIDDEN_UNITS, HIDDEN_FROM = 8, 500  # with fewer words to learn from, a hidden layer overfits
+HIDDEN_UNITS = 32  # in all the rankers that are averaged
+HIDDEN_FROM = 500  # words; with fewer to learn from, a hidden layer overfits
 PENALTY = 16.0  # on every weight's square; tuned on splits of the training dictionaries
-AVERAGED_PENALTY = 9.0  # for rankers that are then averaged, which steadies them too
+AVERAGED_PENALTY = 11.0  # as averaging steadies rankers too; each gets its words' share of it
 LEARNED_FROM = 30  # words; the penalty would leave the prior as it is with fewer
 HALVES_FROM = 3000  # words; half of so many teach a ranker almost as well as all
 ITERATIONS = 35  # of L-BFGS; held-out accuracy has settled by then
@@ -51,7 +52,8 @@ def fit_reranker(
 
     def taught(turn: int) -> Ranker:
         others = [part for i, part in enumerate(teaching) if i % turns != turn]
-        return learn(prior, others, seed + turn, penalty=AVERAGED_PENALTY)
+        penalty = AVERAGED_PENALTY * (1 - 1 / turns)
+        return learn(prior, others, seed + turn, units=HIDDEN_UNITS // turns, penalty=penalty)
 
     steps = thread_map(taught, range(turns))
     ranker = sum((step * (1 / turns) for step in steps), prior)
@@ -68,7 +70,7 @@ def fit_reranker(
     held_out = Evaluation.of(right[fair], scores[fair], int(fair.sum()), calibrated=False)
     # A calibration fits its own words, so its error too is measured out of fold.
     for fold in np.split(np.arange(len(fair)), np.cumsum([len(f.fair) for f in folds])[:-1]):
-        others = calibrate(*(np.delete(array, fold, axis=0) for array in (signals, valid, right)))
+        others = calibrate(*(np.delete(a[:, :1], fold, axis=0) for a in (signals, valid, right)))
         scores[fold] = others.scores(signals[fold])[:, 0]
     error = calibration_error(scores[fair], right[fair, 0])
     return reranker, replace(held_out, calibration_error=error)
@@ -92,6 +94,7 @@ def learn(
     parts: Sequence[LabelledShortlists],
     seed: int,
     names: Collection[str] = NAMES,
+    units: int = 0,
     penalty: float = PENALTY,
 ) -> Ranker:
     """What to add to the prior, to make the right candidates likely under a softmax.
@@ -110,7 +113,7 @@ def learn(
     starts = np.arange(0, columns.size + 1, features.endings.shape[2], dtype=np.int32)
     endings = csr_array((np.ones(columns.size, np.float32), columns.ravel(), starts))
 
-    units = HIDDEN_UNITS if names == NAMES and len(answerable) >= HIDDEN_FROM else 0
+    units *= len(answerable) >= HIDDEN_FROM
     loss = RankerLoss(
         (x - mean) * scale, endings, prior.logits(features), right[answerable], units, penalty
     )

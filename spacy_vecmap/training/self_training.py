@@ -46,7 +46,7 @@ def self_trained(
     shortlister = Shortlister.of(data, grown, config.closed_form(data.source, data.target, taught))
     asked = shortlister.unlabelled(ASKED_WORDS, known[:, 0])
     prior = Ranker.geometric() + _learn_from_induced(asked, mutual, FIRST_PAIRS, seed)
-    ranker = prior + learn(prior, [asked.labelled(known)], seed)
+    ranker = prior + learn(prior, [asked.labelled(known)], seed, units=8)
     induced = pseudo_labels(shortlister, asked, ranker, KEPT_SHARE, len(mutual))
     if are_true:  # or else the ranker's own answers would only harden its mistakes
         learned = _learn_from_induced(asked, induced, TEACHING_PAIRS, seed)

@@ -92,7 +92,9 @@ class Shortlister:
         count = self.data.target_words.count
         if self.selection.count < count or not self.retriever.approximate:
             return self.of(self.data, self.config, self.retriever.linear)
-        vocab = replace(self.vocab, aliases=Aliases(count, self.vocab.aliases.owners[:0]))
+        vocab = self.vocab
+        if len(vocab.aliases.owners):
+            vocab = replace(vocab, aliases=Aliases(count, vocab.aliases.owners[:0]))
         selection = Selection(self.selection.space, count)
         retriever = among_first(self.retriever, self.data.source_words, count)
         return replace(self, selection=selection, vocab=vocab, retriever=retriever)

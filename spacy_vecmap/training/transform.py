@@ -41,11 +41,11 @@ def fit_transform(
         )
         ranks = [_ranks(data, form(data, config.pairs(guard)), guard) for form in forms]
         best = int(np.argmax(np.sum(ranks, axis=1)))
-    w = forms[best](data, pairs)
+    is_trained = False
     if ranker and len(pairs) >= TRAINED_FROM:
-        trained = _trained(shortlister, guard, ranker, seed)
-        if not guard or gain(ranks[best], _ranks(data, trained, guard)) > 0:
-            w = _centred_on_text(trained, data, rank_agreement(pairs))
+        w = _trained(shortlister, guard, ranker, seed)
+        is_trained = not guard or gain(ranks[best], _ranks(data, w, guard)) > 0
+    w = _centred_on_text(w, data, rank_agreement(pairs)) if is_trained else forms[best](data, pairs)
     x, z = data.source.raw[pairs[:, 0]], data.target.raw[pairs[:, 1]]
     return w * (np.linalg.norm(z, axis=1).sum() / (np.linalg.norm(x @ w, axis=1).sum() + 1e-30))
 
