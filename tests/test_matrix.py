@@ -327,7 +327,6 @@ def test_fits_in_several_threads_leave_blas_as_it_was(world, two_threads):
     def fit(_):
         return TranslationMatrix(world.source, world.target, world.train).translate("dog", 1)
 
-    fit(0)  # loads SciPy's BLAS
     before = threadpool_info()
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(fit, range(3))) == [{"dog": ["Hund"]}] * 3

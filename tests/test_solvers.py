@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import accuracy, keyed, plant
+from scipy.optimize import rosen, rosen_der
 from scipy.sparse import csr_array
 from scipy.stats import ttest_rel
 
@@ -13,6 +14,7 @@ from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.model.settings import Method, Retrieval
 from spacy_vecmap.model.variants import Variants
 from spacy_vecmap.numerics import contrastive
+from spacy_vecmap.numerics.lbfgs import minimise
 from spacy_vecmap.numerics.linear import unit
 from spacy_vecmap.pipeline.rnn import gru
 from spacy_vecmap.training.data import TrainingData, gain
@@ -125,7 +127,7 @@ def test_the_rankers_gradient(units):
     right = rng.random((6, 4)) < 0.3
     right[:, 0] = True
     endings = csr_array((rng.random((24, 7)) < 0.3).astype(float))
-    loss = RankerLoss(rng.normal(size=(24, 5)), endings, rng.normal(size=(6, 4)), right, units)
+    loss = RankerLoss(rng.normal(size=(24, 5)), endings, rng.normal(size=(6, 4)), right, units, 9)
     weights = rng.normal(size=sum(loss.sizes))
     expected = numerical_gradient(lambda: loss(weights)[0], weights)
     assert np.allclose(loss(weights)[1], expected, atol=1e-5)
@@ -136,3 +138,20 @@ def test_a_gain_is_counted_in_paired_standard_errors(seed):
     before, change = np.random.default_rng(seed).normal(size=(2, 50))
     assert gain(before, before + change) == pytest.approx(ttest_rel(before + change, before)[0])
     assert gain(before, before) == 0
+
+
+@given(st.integers(0, 1000), st.integers(1, 30), st.sampled_from([1e-2, 1, 1e4]))
+@settings(max_examples=25)
+def test_lbfgs_finds_the_least_squares_solution_at_any_scale(seed, width, scale):
+    rng = np.random.default_rng(seed)
+    x, z = scale * rng.normal(size=(100, width)), scale * rng.normal(size=100)
+
+    def objective(w):
+        return np.square(x @ w - z).sum() / 2, x.T @ (x @ w - z)
+
+    best = np.linalg.lstsq(x, z, rcond=None)[0]
+    assert np.allclose(minimise(objective, np.zeros(width), 60), best, atol=2e-3)
+
+
+def test_lbfgs_follows_rosenbrocks_valley():
+    assert np.allclose(minimise(lambda w: (rosen(w), rosen_der(w)), np.zeros(2), 200), 1, atol=1e-3)

@@ -14,7 +14,7 @@ GRID = 2.0**-11
 """Unit vectors rounded to this step have products that float32 holds exactly. The order of a sum
 then cannot matter, so answers do not depend on the batch, the threads or the BLAS library."""
 BLOCK = 2048  # rows at a time, so that temporary arrays stay small
-OVERSAMPLING = 5  # rows whose tails are added, for each row that is wanted
+OVERSAMPLING, ROUGH_OVERSAMPLING = 5, 3  # rows whose tails are added, for each that is wanted
 PROMISED = 10  # the best rows, nearly all of which a search keeps
 
 
@@ -77,6 +77,7 @@ class Index:
     tail_step: float
     lists: Lists | None = None
     """If there are any, the head is stored in their order."""
+    oversampling: int = OVERSAMPLING
 
     @classmethod
     def build(
@@ -121,8 +122,8 @@ class Index:
         return self.among(slice(count))
 
     def rough(self) -> "Index":
-        lists = self.lists
-        return replace(self, lists=lists and replace(lists, slack=lists.rough_slack))
+        lists = self.lists and replace(self.lists, slack=self.lists.rough_slack)
+        return replace(self, lists=lists, oversampling=ROUGH_OVERSAMPLING)
 
     def vectors(self, rows: slice | np.ndarray) -> np.ndarray:
         return self[rows][..., 1:]
@@ -140,7 +141,7 @@ class Index:
         extended, split = with_bias_weight(queries), self.head.shape[1]
         if not self.tail.size:
             return self._scan(extended, k)
-        near = self._scan(extended[:, :split], shortlist or OVERSAMPLING * k)
+        near = self._scan(extended[:, :split], shortlist or self.oversampling * k)
         return near.best(near.scores + self._tail_products(extended[:, split:], near.rows), k)
 
     def _scan(self, queries: np.ndarray, k: int) -> Neighbours:

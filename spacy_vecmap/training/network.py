@@ -7,8 +7,8 @@ import numpy as np
 
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.numerics.adam import Adam
+from spacy_vecmap.numerics.lbfgs import minimise
 from spacy_vecmap.numerics.network import EXCLUDED, Network, bilinear, listwise_loss
-from spacy_vecmap.training.reranker import minimise
 
 BATCH = 256  # lists
 METRIC_PENALTY, METRIC_ITERATIONS = 20_000.0, 8  # tuned on held-out sentences
@@ -62,14 +62,14 @@ def train_metric(
     spread = np.sqrt(np.square(contexts).mean() * np.square(vectors).mean()) + np.float32(1e-9)
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        metric = weights.reshape(shape).astype(np.float32) / spread
+        metric = weights.reshape(shape) / spread
         losses, d = listwise_loss(offsets + bilinear(vectors, contexts, metric), right)
         gradient = contexts.T @ (d[:, None] @ vectors)[:, 0] / spread
         pull = METRIC_PENALTY * weights
         return losses.sum(dtype=float) + pull @ weights / 2, gradient.ravel() + pull
 
-    weights = minimise(objective, np.zeros(shape).ravel(), METRIC_ITERATIONS)
-    return weights.reshape(shape).astype(np.float32) / spread
+    weights = minimise(objective, np.zeros(shape, np.float32).ravel(), METRIC_ITERATIONS)
+    return weights.reshape(shape) / spread
 
 
 def _gradient(

@@ -1,17 +1,17 @@
 """Training the ranker, calibrating its scores, and estimating how often it is right."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
 from spacy_vecmap.model.evaluation import CUTOFFS, Evaluation, calibration_error
 from spacy_vecmap.model.features import ENDING_SLOTS, NAMES, Features
 from spacy_vecmap.model.reranker import SIGNALS, Calibration, Ranker, Reranker
+from spacy_vecmap.numerics.lbfgs import minimise
 from spacy_vecmap.numerics.network import Network, listwise_loss, sigmoid
-from spacy_vecmap.numerics.threads import one_thread, thread_map
+from spacy_vecmap.numerics.threads import thread_map
 from spacy_vecmap.training.data import FOLDS, Fold, gain
 from spacy_vecmap.training.shortlists import LabelledShortlists, Shortlister
 
@@ -29,8 +29,6 @@ USUAL = Calibration(
     np.array([[-2.6, 0.55, 0, 2.8, 0, 0, 0], [-1.6, 0.55, 0, 0, 0, 0, 0]], "f"), 0.9, 0.1
 )
 """For a map with no pair to test on: what held-out training words gave for several such maps."""
-
-Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 def fit_reranker(
@@ -117,8 +115,8 @@ def learn(
     loss = RankerLoss(
         (x - mean) * scale, endings, prior.logits(features), right[answerable], units, penalty
     )
-    start = np.random.default_rng(seed).normal(0, 0.1, sum(loss.sizes))
-    network, weights = loss.unpack(minimise(loss, start * np.repeat([0, 1, 1, 1, 0], loss.sizes)))
+    start = np.random.default_rng(seed).normal(0, np.repeat([0, 0.1, 0.1, 0.1, 0], loss.sizes))
+    network, weights = loss.unpack(minimise(loss, start.astype(np.float32), ITERATIONS))
     by_slot = np.zeros(ENDING_SLOTS, np.float32)
     by_slot[is_used] = weights
     return Ranker(network.on_raw_features(mean, scale), by_slot)
@@ -138,10 +136,10 @@ class RankerLoss:
     ) -> None:
         self.x, self.endings, self.offset, self.right = x, endings, offset, right
         self.sizes = [x.shape[1], x.shape[1] * units, units, units, endings.shape[1]]
-        self.penalties = penalty * np.repeat([1, 1, 0, 1, 1], self.sizes)
+        self.penalties = np.repeat(penalty * np.array([1, 1, 0, 1, 1], x.dtype), self.sizes)
 
     def unpack(self, weights: np.ndarray) -> tuple[Network, np.ndarray]:
-        a, w, b, v, e = np.split(weights.astype(self.x.dtype), np.cumsum(self.sizes)[:-1])
+        a, w, b, v, e = np.split(weights, np.cumsum(self.sizes)[:-1])
         return Network(a, w.reshape(len(a), len(b)), b, v), e
 
     def __call__(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -172,12 +170,4 @@ def _logistic(x: np.ndarray, y: np.ndarray, prior: np.ndarray) -> np.ndarray:
         loss = (np.logaddexp(0, logits) - y * logits).sum() + pull @ (weights - prior) / 2
         return loss, x.T @ (sigmoid(logits) - y) + pull
 
-    return minimise(objective, prior)
-
-
-def minimise(objective: Objective, start: np.ndarray, iterations: int = ITERATIONS) -> np.ndarray:
-    with one_thread():  # or NumPy's and SciPy's BLAS threads spin against each other
-        options = {"maxiter": iterations, "maxcor": 5}  # a longer memory is slower, and no better
-        return minimize(
-            objective, start.astype(float), jac=True, method="L-BFGS-B", options=options
-        ).x
+    return minimise(objective, prior.astype(float), ITERATIONS)
