@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import spacy
-from planted import accuracy, firsts, keyed, pipeline, plant
+from planted import accuracy, firsts, keyed, made_up_words, pipeline, plant
 from spacy.vectors import Vectors
 
 from spacy_vecmap import TranslationMatrix
@@ -80,6 +80,30 @@ def test_shared_keys_count_however_rare():
     (matrix := TranslationMatrix(source, target, method="whitened")).train()
     assert (matrix.report.started_from, matrix.report.pairs_used) == ("shared keys", 2000)
     assert accuracy(matrix, world.pairs[2000:]) > 0.98
+
+
+def cyrillic(word):
+    return "".join(chr(ord(letter) - ord("a") + ord("а")) for letter in word)
+
+
+def test_rare_quotations_in_another_script_are_no_dictionary():
+    world, rng = plant(3000), np.random.default_rng(1)
+    rare = [cyrillic(word) + "я" for word in made_up_words(20_000, rng)]
+    numbers = list(map(str, range(14)))
+    quoted = world.x[14:1000] @ np.linalg.qr(rng.normal(size=(16, 16)))[0]
+    target = keyed(
+        [*numbers, *map(cyrillic, world.partners[14:]), *rare, *world.words[14:1000]],
+        np.vstack([world.z, rng.normal(size=(20_000, 16)), quoted]),
+    )
+    source = keyed([*numbers, *world.words[14:]], world.x)
+    (matrix := TranslationMatrix(source, target)).train()
+    assert accuracy(matrix, [(a, cyrillic(b)) for a, b in world.pairs[14:500]]) > 0.9
+
+
+def test_two_languages_with_no_dictionary_need_frequency_order(world):
+    target = keyed(sorted(map(cyrillic, made_up_words(400, np.random.default_rng(0)))), world.z)
+    with pytest.raises(ValueError, match="alphabetical order.*target_words"):
+        TranslationMatrix(world.source, target).train()
 
 
 def test_borrowed_words_score_low_even_if_no_pair_has_one(world):

@@ -1,6 +1,8 @@
 """A dictionary's pairs, or the keys that two spaces share, as words of the two spaces."""
 
 import math
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -12,7 +14,7 @@ from spacy_vecmap.inputs.skipped import Tally
 from spacy_vecmap.inputs.space import Space, Word
 
 SHARED_AMONG = 20_000  # rarer words that are spelt alike are mostly noise
-SWAP_SAMPLE = 1000  # pairs, plenty for a vote
+SWAP_SAMPLE, SCRIPT_SAMPLE = 1000, 1000  # pairs and words, plenty for a vote
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,20 @@ def shared_keys(source: Space, target: Space) -> Matches:
         for left, right in among(source.words(SHARED_AMONG))
         if right.rank < SHARED_AMONG or not target.origin.by_frequency
     ]
-    languages = {source.origin.language, target.origin.language} - {None}
-    if len(frequent) >= source.width or len(languages) == 2:
+    if len(frequent) >= source.width or are_two_languages(source, target):
         return Matches(frequent, Tally())
     return Matches(list(islice(among(source.words()), SHARED_AMONG)), Tally())
+
+
+def are_two_languages(source: Space, target: Space) -> bool:
+    """By what the tables say of themselves or, as gensim's say nothing, by their scripts."""
+    languages = {source.origin.language, target.origin.language} - {None}
+    return len(languages) == 2 or len({_script(source), _script(target)} - {None}) == 2
+
+
+def _script(space: Space) -> str | None:
+    """That in which most of the frequent words begin, such as LATIN or CYRILLIC."""
+    step = 1 if space.origin.by_frequency else len(space) // SCRIPT_SAMPLE + 1
+    words = [word for word in map(str, space.words(SCRIPT_SAMPLE * step, step)) if word.isalpha()]
+    scripts = Counter(unicodedata.name(word[0], "").partition(" ")[0] for word in words)
+    return max(scripts, key=scripts.__getitem__, default=None)

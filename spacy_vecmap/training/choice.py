@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spacy_vecmap.inputs.matching import SHARED_AMONG
+from spacy_vecmap.inputs.matching import SHARED_AMONG, are_two_languages
 from spacy_vecmap.numerics.self_learning import self_learn
 from spacy_vecmap.numerics.structure import seeds_from_structure
 from spacy_vecmap.training.data import TESTABLE, Fold, TrainingData, rank_agreement
@@ -53,8 +53,11 @@ def from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
         are_useful = best_closed_form(data, "procrustes", folds)[1] >= min(0.5, 0.02 + 2 * chance)
     if not are_useful:
         return _from_structure(data, method, seed)
-    # Self-learning pairs only frequent words, so it could not stand in for rare ones.
-    if mostly_shared or np.median(data.pairs.max(axis=1)) >= SHARED_AMONG:
+    # Self-learning pairs only frequent words, so it could not stand in for rare ones. But between
+    # two languages those are quotations, from which the ranker would learn to copy every word.
+    are_rare = np.median(data.pairs.max(axis=1)) >= SHARED_AMONG
+    spaces = data.source_words.space, data.target_words.space
+    if mostly_shared or (are_rare and not are_two_languages(*spaces)):
         return from_dictionary(data, method, seed)._replace(started_from="shared keys")
     config = replace(best_closed_form(data, method, folds)[0], known=data.pairs[:0])
     config = self_trained(data, config, data.pairs, False, seed)
