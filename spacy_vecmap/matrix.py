@@ -1,12 +1,11 @@
 """The gensim-style class."""
 
-import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +25,8 @@ from spacy_vecmap.inputs.sides import (
 from spacy_vecmap.inputs.space import Space, on_cpu
 from spacy_vecmap.model.answers import Answer, Candidate
 from spacy_vecmap.model.evaluation import Evaluation
-from spacy_vecmap.model.report import FitReport, PendingReport
+from spacy_vecmap.model.live import LiveModel
+from spacy_vecmap.model.report import FitReport, warn_of_problems
 from spacy_vecmap.model.settings import Method, Retrieval, Settings, check_positive
 from spacy_vecmap.model.similarity import Text, similarity
 from spacy_vecmap.model.translator import Translator
@@ -36,18 +36,9 @@ if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
     from spacy_vecmap.training.alignment import Alignment
-    from spacy_vecmap.training.fit import Fit
 
 RandomState = int | np.random.RandomState | np.random.Generator | ModuleType | None
 DICTIONARY_REACH = 200_000  # rows of a target file that are read for pairs, however few are offered
-
-
-class Binding(NamedTuple):
-    """A model, and the two spaces that it answers from."""
-
-    translator: Translator
-    source: Space
-    target: Space | None
 
 
 class TranslationMatrix:
@@ -118,9 +109,7 @@ class TranslationMatrix:
         self._target: LiveSide | None = LiveSide(target_lang_vec, **self._target_options)
         self._word_lists = source_words, target_words
         self._unread_target: Side | None = None
-        self._fitted: Binding | None = None
-        self._current: Binding | None = None
-        self._pending: Fit | None = None  # a fit that has its W, and nothing else yet
+        self._model: LiveModel | None = None
         self._replacements: tuple[LiveSide | None, LiveSide | None] = None, None
         if word_pairs is not None:
             self.train(word_pairs)
@@ -134,7 +123,7 @@ class TranslationMatrix:
         matrix._source = source or LiveSide(translator.source)
         matrix._target, matrix._unread_target = None, target
         matrix.settings = translator.settings
-        matrix._fitted = matrix._current = Binding(translator, translator.source, None)
+        matrix._model = LiveModel(translator, translator.source, None)
         return matrix
 
     @property
@@ -164,9 +153,7 @@ class TranslationMatrix:
     @property
     def report(self) -> FitReport | None:
         """The last fit's report, or None before training."""
-        if pending := self._pending:
-            return PendingReport(lambda: pending.translator.report)
-        return self._fitted.translator.report if self._fitted else None
+        return self._model.report if self._model else None
 
     @property
     def translation_matrix(self) -> np.ndarray | None:
@@ -175,12 +162,9 @@ class TranslationMatrix:
         Assign your own, such as the identity for vectors that are aligned already, to search and
         evaluate with it. It replaces the fitted map, and its default retrieval is the cosine.
         """
-        if self._pending:
-            w = self._pending.w.view()
-        elif self._fitted:
-            w = self._fitted.translator.translation_matrix.view()
-        else:
+        if self._model is None:
             return None
+        w = self._model.w.view()
         w.flags.writeable = False  # the search would not see a change in place
         return w
 
@@ -189,7 +173,7 @@ class TranslationMatrix:
         from spacy_vecmap.model.rebinding import from_matrix
 
         if w is None:
-            self._fitted = self._pending = self.alignment = None
+            self._model = self.alignment = None
             return
         sides, w = (self._source.space(), self._target_space()), np.array(on_cpu(w), np.float32)
         self._adopt(from_matrix(w, *sides, self.settings), *sides)
@@ -232,9 +216,9 @@ class TranslationMatrix:
         if parallel is None:
             fit = Fit(source, target, given, self.settings)
             if fit.can_wait:
-                self._pending, self._fitted, self._current, self.alignment = fit, None, None, None
-                return PendingReport(lambda: fit.translator.report)
-            translator, self.alignment = fit.translator, None
+                self._model, self.alignment = LiveModel(fit, source, target), None
+                return self._model.report
+            translator, self.alignment = fit.finish(), None
         else:
             text = self.read_parallel(parallel)
             translator, self.alignment = fit_parallel(source, target, given, self.settings, text)
@@ -343,10 +327,8 @@ class TranslationMatrix:
         >>> sample.german.similar_by_vector(matrix.transform(sample.english["horse"]))[0][0]
         'Pferd'
         """
-        if self._pending and self._pending.source is self._source.space():
-            w = self._pending.w
-        else:
-            w = self.translator.translation_matrix
+        model = self._trained()
+        w = model.w if model.source is self._source.space() else self.translator.translation_matrix
         x = np.asarray(on_cpu(vectors), np.float32)
         if x.shape[-1:] != w.shape[:1]:
             raise ValueError(f"Expected source vectors of width {len(w)}, found shape {x.shape}.")
@@ -503,12 +485,8 @@ class TranslationMatrix:
         links, sides = self.translator.links, (target.space(), self._source.space())
         pairs = list(zip(known.targets, known.sources, strict=True))
         linked = with_own_vectors((p[::-1] for p in links.sure_pairs()) if links else (), *sides)
-        matrix._adopt(
-            Fit(
-                *sides, match(pairs, *sides, None) if pairs else None, self.settings, linked
-            ).translator,
-            *sides,
-        )
+        given = match(pairs, *sides, None) if pairs else None
+        matrix._adopt(Fit(*sides, given, self.settings, linked).finish(), *sides)
         return matrix
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -552,18 +530,11 @@ class TranslationMatrix:
         return cls.from_translator(schema.load(state, lambda order: as_space(folder.parent, order)))
 
     def __getstate__(self) -> dict[str, Any]:
-        self._finish()
         return self.__dict__ | {"alignment": None}  # it holds the user's sentences
 
     def _adopt(self, translator: Translator, source: Space, target: Space) -> None:
-        self._fitted = self._current = Binding(translator, source, target)
-        self._pending = None
-        for problem in translator.report.problems:
-            warnings.warn(problem, stacklevel=3)
-
-    def _finish(self) -> None:
-        if fit := self._pending:
-            self._adopt(fit.translator, fit.source, fit.target)
+        self._model = LiveModel(translator, source, target)
+        warn_of_problems(translator.report)
 
     def _target_space(self) -> Space:
         if self._target:
@@ -575,23 +546,14 @@ class TranslationMatrix:
             )
         return as_space(self._unread_target, **self._target_options)
 
-    def _over(self, source_side: LiveSide, target_side: LiveSide | None) -> Translator:
-        """The fitted model over these sides as they now are."""
-        self._finish()
-        if self._fitted is None or self._current is None:
+    def _trained(self) -> LiveModel:
+        if self._model is None:
             raise ValueError("This TranslationMatrix is not trained yet: call train(word_pairs).")
-        fitted, current = self._fitted, self._current
-        source, target = source_side.space(), target_side.space() if target_side else fitted.target
-        if source is not current.source or target is not current.target:
-            from spacy_vecmap.model.rebinding import with_source, with_target
+        return self._model
 
-            translator = fitted.translator
-            if target is not None and target is not fitted.target:
-                translator = with_target(translator, target)
-            if source is not fitted.source:
-                translator = with_source(translator, source)
-            self._current = current = Binding(translator, source, target)
-        return current.translator
+    def _over(self, source: LiveSide, target: LiveSide | None) -> Translator:
+        """The fitted model over these sides as they now are."""
+        return self._trained().over(source.space(), target.space() if target else None)
 
 
 def _live(side: "Side | None", *known: LiveSide | None) -> LiveSide | None:

@@ -56,8 +56,8 @@ def one_fit_of_the_sample():
         tables = (zlib.crc32(np.ascontiguousarray(side.table)) for side in (source, target))
         key = *tables, tuple(target.keys), tuple(e[0] for e in given.entries), settings
         if key not in fitted:
-            fitted[key] = real(source, target, given, settings)
-        return SimpleNamespace(can_wait=False, translator=fitted[key].translator.bound_to(source))
+            fitted[key] = real(source, target, given, settings).finish()
+        return SimpleNamespace(can_wait=False, finish=lambda: fitted[key].bound_to(source))
 
     with patch.object(fitting, "Fit", fit):
         yield

@@ -10,6 +10,7 @@ from spacy_vecmap.inputs.text_files import read_texts
 from spacy_vecmap.matrix import TranslationMatrix
 from spacy_vecmap.model.report import FitReport
 from spacy_vecmap.saving.container import check_writable, is_saved_map, read_folder
+from spacy_vecmap.saving.schema import changed_settings
 
 
 class ComponentOptions(NamedTuple):
@@ -32,7 +33,7 @@ def fit_and_save(
     for files in filter(None, (pairs, terms)):
         read_pairs(files, settings["encoding"])  # a bad file should not wait for the vectors
     check_files(parallel or [])
-    sentences = [text for text, _ in read_texts(texts, settings["encoding"])] if texts else []
+    sentences = [text for text, _ in read_texts(texts, settings["encoding"])] if texts else None
     if Path(source).is_file():
         if any(options):
             raise ValueError(
@@ -53,9 +54,7 @@ def fit_and_save(
     kept = next(filter(is_saved_map, folders), None)
     earlier = read_folder(kept) if kept else {}
     config = saved_settings(kept.parent if kept else output, name) | {"prefix": prefix}
-    for setting, (configured, value) in earlier.get("changed", {}).items():
-        if config.get(setting) == configured:
-            config[setting] = value
+    config |= changed_settings(earlier, config)
     if base_forms:
         config["base_forms"] = True
     if texts:
@@ -67,16 +66,13 @@ def fit_and_save(
     else:
         pipe = nlp.add_pipe("vecmap", name, config=config)
     check_pipeline_output(output, nlp, name)
-    if texts:
-        pipe.context = "cbow"  # or the fit would train an RNN on the parallel text first
-    report = pipe.fit(target, pairs, parallel=parallel, **settings)
+    pipe.initialize(
+        target=target, word_pairs=pairs, parallel=parallel, texts=sentences, settings=settings
+    )
     for given in filter(None, (_kept_terms(earlier, pipe.matrix), terms)):
         pipe.add_terms(given, encoding=settings["encoding"])
-    if texts:
-        pipe.fit_context(sentences)
-        pipe.context = "rnn"
     save_pipeline(nlp, output, name)
-    return report
+    return pipe.matrix.report
 
 
 def _kept_terms(earlier: dict[str, Any], matrix: TranslationMatrix) -> list[Any]:

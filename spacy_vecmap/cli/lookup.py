@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from spacy_vecmap.inputs.lexicon import Key, casefold, is_acronym
-from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.matrix import TranslationMatrix
 from spacy_vecmap.model.answers import Candidate
 from spacy_vecmap.model.translator import STORED_DEPTH
-from spacy_vecmap.saving import container, schema
+from spacy_vecmap.saving import container
 from spacy_vecmap.saving.excerpt import load_excerpt
 
 
@@ -15,9 +14,9 @@ def look_up(
     path: Path, words: list[str], topn: int, min_score: float
 ) -> dict[Key, list[Candidate]]:
     state = container.read_folder(folder := container.find_map(path))
-    translator = load_excerpt(state, folder, words) if topn <= STORED_DEPTH else None
-    translator = translator or schema.load(state, lambda order: as_space(folder.parent, order))
-    found = TranslationMatrix.from_translator(translator).candidates(words, topn, min_score)
+    excerpt = load_excerpt(state, folder, words) if topn <= STORED_DEPTH else None
+    matrix = TranslationMatrix.from_translator(excerpt) if excerpt else TranslationMatrix.load(path)
+    found = matrix.candidates(words, topn, min_score)
     terms: dict[Key, list[Candidate]] = {}
     for term, target in state.get("terms", ()):
         terms.setdefault(term, []).append(Candidate(target, 1.0))

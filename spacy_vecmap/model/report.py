@@ -3,6 +3,7 @@
 import html
 import json
 import textwrap
+import warnings
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -106,6 +107,11 @@ class FitReport:
             for label, text in self._lines()
         )
         return f"<table>{''.join(rows)}</table>"
+
+
+def warn_of_problems(report: FitReport) -> None:
+    for problem in report.problems:
+        warnings.warn(problem, stacklevel=4)  # the line that called `train`
 
 
 class PendingReport(FitReport):

@@ -17,7 +17,13 @@ from spacy.vocab import Vocab
 
 from spacy_vecmap.inputs.dictionary import WordPairs
 from spacy_vecmap.inputs.lexicon import Key, Lexicon
-from spacy_vecmap.inputs.parallel import TESTED_SENTENCES, Parallel, Sentence, read_parallel
+from spacy_vecmap.inputs.parallel import (
+    TESTED_SENTENCES,
+    Parallel,
+    ParallelText,
+    Sentence,
+    read_parallel,
+)
 from spacy_vecmap.inputs.sides import LiveSide, Side, WordList, read_word_list
 from spacy_vecmap.inputs.spacy_tables import from_vocab, load_tagger
 from spacy_vecmap.matrix import RandomState, TranslationMatrix
@@ -192,31 +198,22 @@ encoding
         >>> nlp.get_pipe("vecmap").fit(sample.german, sample.pairs).pairs_used
         533
         """
-        words = read_word_list(source_words, encoding)
-        source, tagger = self._read_source(words), load_tagger(target)
-        if self.base_forms and not (tagger and tagger(Doc(tagger.vocab, ["a"]))[0].lemma):
-            raise no_lemmas()
-        trained = TranslationMatrix(
-            source.space(),
-            tagger or target,
+        text = self._fit(
+            target,
+            word_pairs,
+            parallel,
             random_state=random_state,
             method=method,
             retrieval=retrieval,
             max_candidates=max_candidates,
             max_rows=max_rows,
-            source_words=words,
+            source_words=source_words,
             target_words=target_words,
             encoding=encoding,
         )
-        text = None if parallel is None else trained.read_parallel(parallel, self._terms.tokenizer)
-        trained.train(word_pairs, parallel=text)
-        learned = self._learned(trained, source)
-        name = target if isinstance(target, str | PathLike) else None  # let its table go
-        matrix = TranslationMatrix.from_translator(learned.translator, source, name)
-        self._adopt(BoundMap(matrix, source))
         if text and self.context == "rnn":
             self.fit_context(text.targets)
-        return learned.translator.report
+        return self._bound().translator.report
 
     def evaluate(self, parallel: Parallel, *, encoding: str | None = None) -> Evaluation:
         """Measure the annotations on translated sentences that the fit has not seen.
@@ -294,7 +291,9 @@ encoding
         settings = settings or {}
         if nlp is not None:
             self._nlp = weakref.ref(nlp)
-        if target is not None:
+        if target is not None and texts is not None:
+            self._fit(target, word_pairs, parallel, **settings)
+        elif target is not None:
             self.fit(target, word_pairs, parallel=parallel, **settings)
         elif word_pairs is not None or parallel is not None:
             given = "word_pairs" if parallel is None else "parallel text"
@@ -377,6 +376,24 @@ encoding
                 raise name_clash(old["component"], self.name, self.prefix)
             record.store(doc, name, new)
 
+    def _fit(
+        self, target: Side, pairs: WordPairs | None, parallel: Parallel | None, **settings: Any
+    ) -> ParallelText | None:
+        """All but the RNN. Returns the parallel text, which that may learn from."""
+        words = read_word_list(settings.pop("source_words", None), settings.get("encoding"))
+        source, tagger = self._read_source(words), load_tagger(target)
+        if self.base_forms and not (tagger and tagger(Doc(tagger.vocab, ["a"]))[0].lemma):
+            raise no_lemmas()
+        trained = TranslationMatrix(
+            source.space(), tagger or target, source_words=words, **settings
+        )
+        text = None if parallel is None else trained.read_parallel(parallel, self._terms.tokenizer)
+        trained.train(pairs, parallel=text)
+        translator = self._learned(trained, source).translator
+        name = target if isinstance(target, str | PathLike) else None  # let its table go
+        self._adopt(BoundMap(TranslationMatrix.from_translator(translator, source, name), source))
+        return text
+
     def _learned(self, matrix: TranslationMatrix, source: LiveSide) -> BoundMap:
         """If the matrix still has its parallel text, the token ranker learns from that."""
         bound = BoundMap(matrix, source)
@@ -447,9 +464,8 @@ encoding
 
     def _restore(self, state: schema.State) -> "VecMap":
         self._terms, self._annotator = Terms(self._terms.tokenizer, state.get("terms", ())), None
-        for name, (configured, value) in state.get("changed", {}).items():
-            if getattr(self, name) == configured:  # or else the config has been overridden
-                setattr(self, name, value)
+        for name, value in schema.changed_settings(state, asdict(self._options())).items():
+            setattr(self, name, value)
         if "translator" in state:
             self._adopt(BoundMap.load(state, self._read_source(state.get("source_words"))))
         return self

@@ -168,3 +168,9 @@ def load(state: State, read_source: Callable[[list[str] | None], Space]) -> Tran
     source = SPACE.load(saved) if saved else read_source(state.get("source_words"))
     translator: Translator = TRANSLATOR.load(state["translator"], source=source)
     return translator.bound_to(source)
+
+
+def changed_settings(state: State, config: dict[str, Any]) -> dict[str, Any]:
+    """Those of a component that were set as attributes, unless its config has changed since."""
+    changes = state.get("changed", {}).items()
+    return {name: value for name, (configured, value) in changes if config.get(name) == configured}

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -36,7 +35,7 @@ ONE_SIDED = ("least_squares", "sgd", "procrustes")  # the methods whose map is W
 
 
 class Fit:
-    """The map is fitted at once, and all that is built on it when it is first asked for.
+    """The map is fitted at once, and `finish` builds all the rest on it.
 
     `linked` pairs come from parallel text. Beside a dictionary they teach only the map.
     """
@@ -98,9 +97,8 @@ class Fit:
             return False
         return looks_sound(self.data, self.config, self.choice.folds)
 
-    @cached_property
     @collector_paused()
-    def translator(self) -> Translator:
+    def finish(self) -> Translator:
         settings, folds, retrieval = self.settings, self.choice.folds, self.retrieval
         limit = settings.max_candidates if retrieval == "reranked" else 0  # of aliases too
         with progress(None, "Fitting", 3) as bar:

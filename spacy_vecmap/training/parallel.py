@@ -27,7 +27,7 @@ def fit_parallel(
     entries = [(*pair, 1.0) for pair, _, _ in given.entries] if given else []
     linked = with_own_vectors(numbered.align(entries).sure_pairs(), source, target)
     words = numbered.sources[:STORED_WORDS]
-    translator = Fit(source, target, given, settings, linked).translator.with_stored_answers(words)
+    translator = Fit(source, target, given, settings, linked).finish().with_stored_answers(words)
 
     # Rare words are seen too seldom to link themselves, and there the map's scores decide.
     ranked, keys = translator.guesses(list(map(source.find, words)), 1), translator.vocab.keys
