@@ -20,8 +20,8 @@ from spacy_vecmap.training.reranker import learn
 from spacy_vecmap.training.shortlists import Shortlister, UnlabelledShortlists
 
 MIN_INDUCED = 150  # pairs; fewer cannot teach the ranker
-FIRST_PAIRS, TEACHING_PAIRS = 3000, 9000  # the most that teach it, before and after it has chosen
 ASKED_WORDS, KEPT_SHARE = 22_000, 0.4  # asking more words and keeping fewer gives cleaner pairs
+CHOOSING_UNITS = 8  # hidden, in the ranker that chooses them
 STARTING_WEIGHT = 20.0  # of CSLS, where known pairs will teach the ranker more about geometry
 SURENESS = Calibration(np.array([[-2, 0.5, 0, 4, 0, 0, 0]] * 2), 1.0, 1.0)
 """A clear lead on the shortlist, and a high cosine. Only the order of these scores matters."""
@@ -45,12 +45,11 @@ def self_trained(
     taught = others if len(others) >= len(known) else grown.pairs()
     shortlister = Shortlister.of(data, grown, config.closed_form(data.source, data.target, taught))
     asked = shortlister.unlabelled(ASKED_WORDS, known[:, 0])
-    prior = Ranker.geometric() + _learn_from_induced(asked, mutual, FIRST_PAIRS, seed)
-    ranker = prior + learn(prior, [asked.labelled(known)], seed, units=8)
+    prior = Ranker.geometric() + _learn_from_induced(asked, mutual, seed)
+    ranker = prior + learn(prior, [asked.labelled(known)], seed, units=CHOOSING_UNITS)
     induced = pseudo_labels(shortlister, asked, ranker, KEPT_SHARE, len(mutual))
     if are_true:  # or else the ranker's own answers would only harden its mistakes
-        learned = _learn_from_induced(asked, induced, TEACHING_PAIRS, seed)
-        prior = Ranker.geometric(STARTING_WEIGHT) + learned
+        prior = Ranker.geometric(STARTING_WEIGHT) + _learn_from_induced(asked, induced, seed)
     return replace(config, induced=induced, prior=prior)
 
 
@@ -70,10 +69,7 @@ def pseudo_labels(
     return pairs[pairs[:, 1] != NO_ROW]
 
 
-def _learn_from_induced(
-    asked: UnlabelledShortlists, induced: np.ndarray, limit: int, seed: int
-) -> Ranker:
+def _learn_from_induced(asked: UnlabelledShortlists, induced: np.ndarray, seed: int) -> Ranker:
     """Geometry found these pairs, so they can teach only what frequency and spelling add."""
-    some = np.random.default_rng(seed).permutation(induced)[:limit]
     names = features.FREQUENCY + features.SPELLING + features.SHAPE
-    return learn(Ranker.geometric(0), [asked.labelled(some)], seed, names)
+    return learn(Ranker.geometric(0), [asked.labelled(induced)], seed, names)
