@@ -13,7 +13,7 @@ from spacy.attrs import LOWER, NORM
 from spacy.language import Language
 from spacy.util import load_config, load_model_from_config
 from spacy.vocab import Vocab
-from thinc.api import get_current_ops
+from thinc.api import use_ops
 
 from spacy_vecmap.inputs.frequency import common_words, in_frequency_order
 from spacy_vecmap.inputs.space import Origin, Space, on_cpu
@@ -109,9 +109,10 @@ def load_tagger(side: object) -> Language | None:
             config["nlp"]["tokenizer"] = {"@tokenizers": "spacy.Tokenizer.v1"}
             parts = config["components"].items()
             unused = ["tokenizer", *(n for n, part in parts if part["factory"] not in factories)]
-            nlp = load_model_from_config(config, exclude=unused, auto_fill=True)
-            _map_vectors(nlp.vocab, folder / "vocab")
-            return nlp.from_disk(folder, exclude=[*unused, "vectors"])
+            with use_ops("numpy", use_blis=False):  # NumPy's BLAS is the faster
+                nlp = load_model_from_config(config, exclude=unused, auto_fill=True)
+                _map_vectors(nlp.vocab, folder / "vocab")
+                return nlp.from_disk(folder, exclude=[*unused, "vectors"])
     return None
 
 
@@ -119,6 +120,5 @@ def _map_vectors(vocab: Vocab, folder: Path) -> None:
     """Read the keys, and leave the table on disk: a copy would take as much memory as the fit."""
     vectors: Any = vocab.vectors
     if (folder / "vectors").is_file():
-        table: Any = np.asarray(np.load(folder / "vectors", mmap_mode="c"))
-        vectors.data = get_current_ops().asarray(table)
+        vectors.data = np.asarray(np.load(folder / "vectors", mmap_mode="c"))
     vectors.from_disk(folder, exclude=["strings", "vectors"])
