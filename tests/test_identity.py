@@ -10,6 +10,7 @@ from spacy_vecmap import TranslationMatrix
 from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.inputs.subwords import Subwords
 from spacy_vecmap.model.variants import Variants
+from spacy_vecmap.pipeline.rnn.training import as_rows
 
 
 def entries(matrix, word):
@@ -52,6 +53,13 @@ def test_a_lower_case_source_serves_its_usual_spelling(german):
     matrix = TranslationMatrix(world.target, world.source, [(b, a) for a, b in pairs])
     assert entries(matrix, "Tisch") == entries(matrix, "tisch") == ["table"]
     assert (entries(matrix, "essen"), entries(matrix, "Essen")) == (["eat"], [])
+
+
+def test_the_rnn_reads_a_slip_of_case_as_the_word_that_is_offered(german):
+    world, pairs = german
+    vocab = TranslationMatrix(world.source, world.target, pairs).translator.vocab
+    (rows,) = as_rows([["tisch", "Tisch", "essen", "Essen"]], vocab)
+    assert [vocab.keys[row] for row in rows] == ["Tisch", "Tisch", "essen", "Essen"]
 
 
 def test_a_pair_without_vectors_is_still_an_entry(world, tmp_path):

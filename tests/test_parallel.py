@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -136,6 +137,13 @@ def test_through_the_command_and_a_config(command, tmp_path, monkeypatch):
     nlp.config["initialize"]["components"]["vecmap"] = block
     nlp.initialize()
     assert firsts(nlp("gizmo")) == ["Dingsda"]
+
+
+def test_given_texts_too_the_rnn_trains_on_those_alone():
+    pipe = pipeline(WORLD.words, WORLD.x).add_pipe("vecmap", config={"context": "rnn"})
+    with patch.object(pipe, "fit_context") as fit_context:
+        pipe.initialize(target=WORLD.target, parallel=sentences(100), texts=["der Nager"])
+    fit_context.assert_called_once_with(["der Nager"], encoding=None)
 
 
 @settings(max_examples=10)
