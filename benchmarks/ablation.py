@@ -62,7 +62,7 @@ def run(data: Path) -> None:
         ("without spelling", {}, without(features.SPELLING + features.RIVALRY)),
         ("without competition", {}, without(("margin", "lead", *features.RIVALRY))),
         ("without endings", {}, without_endings()),
-        ("without the hidden layer", {}, patch.object(reranker, "HIDDEN_UNITS", 0)),
+        ("without the hidden layer", {}, patch.object(reranker, "HIDDEN_FROM", 10**9)),
     ]
     for label, settings, change in steps:
         with change:

@@ -148,7 +148,7 @@ class TranslationMatrix:
     @property
     def translator(self) -> Translator:
         """The fitted model over today's vectors, for the component. Its insides may change."""
-        return self._over(self._source, self._target)
+        return self._trained().over(*_spaces(self._source, self._target))
 
     @property
     def report(self) -> FitReport | None:
@@ -301,7 +301,7 @@ class TranslationMatrix:
         source = _live(source_lang_vec, self._source, self._replacements[0]) or self._source
         target = _live(target_lang_vec, self._target, self._replacements[1])
         self._replacements = source, target
-        translator, keys = self._over(source, target), _as_keys(source_words)
+        translator, keys = self._trained().over(*_spaces(source, target)), _as_keys(source_words)
         if not gc:
             return OrderedDict((k, answer.words) for k, answer in _answers(translator, keys, topn))
         check_positive("topn", topn)
@@ -327,8 +327,8 @@ class TranslationMatrix:
         >>> sample.german.similar_by_vector(matrix.transform(sample.english["horse"]))[0][0]
         'Pferd'
         """
-        model = self._trained()
-        w = model.w if model.source is self._source.space() else self.translator.translation_matrix
+        model, spaces = self._trained(), _spaces(self._source, self._target)
+        w = model.w if model.is_over(*spaces) else model.over(*spaces).translation_matrix
         x = np.asarray(on_cpu(vectors), np.float32)
         if x.shape[-1:] != w.shape[:1]:
             raise ValueError(f"Expected source vectors of width {len(w)}, found shape {x.shape}.")
@@ -551,9 +551,10 @@ class TranslationMatrix:
             raise ValueError("This TranslationMatrix is not trained yet: call train(word_pairs).")
         return self._model
 
-    def _over(self, source: LiveSide, target: LiveSide | None) -> Translator:
-        """The fitted model over these sides as they now are."""
-        return self._trained().over(source.space(), target.space() if target else None)
+
+def _spaces(source: LiveSide, target: LiveSide | None) -> tuple[Space, Space | None]:
+    """As they now are."""
+    return source.space(), target.space() if target else None
 
 
 def _live(side: "Side | None", *known: LiveSide | None) -> LiveSide | None:

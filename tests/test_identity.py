@@ -114,6 +114,12 @@ def test_two_languages_with_no_dictionary_need_frequency_order(world):
         TranslationMatrix(world.source, target).train()
 
 
+def test_sorted_codes_are_no_language_for_one_stray_word(world):
+    codes = [f"SKU{i:05}" for i in range(399)]
+    (matrix := TranslationMatrix(([*codes, "misc"], world.x), ([*codes, "иное"], world.z))).train()
+    assert matrix.report.held_out.precision_at[1] > 0.98
+
+
 def test_borrowed_words_score_low_even_if_no_pair_has_one(world):
     nlp = pipeline(world.words, world.x[:300], [*range(300), *range(100)])
     found = TranslationMatrix(nlp, world.target, world.pairs[:300]).candidates(world.words[300:])

@@ -1,5 +1,7 @@
 """The class reads its tables as they now are, and respects what is assigned to it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import spacy
@@ -155,3 +157,24 @@ def test_settings_changed_as_attributes_are_saved(saved_nlp, tmp_path):
     nlp.get_pipe("vecmap").base_forms = True
     with pytest.raises(ValueError, match="lemmas"):
         nlp.to_bytes()
+
+
+def test_a_table_whose_keys_were_reordered_by_hand_is_read_as_it_stands(world):
+    source = world.source
+    source.index_to_key, source.vectors = source.index_to_key[::-1], source.vectors[::-1]
+    assert accuracy(TranslationMatrix(source, world.target, world.train), world.test) > 0.98
+
+
+def test_threads_finish_a_plain_fit_once(world):
+    settings = {"method": "least_squares", "retrieval": "cosine"}
+    matrix = TranslationMatrix(world.source, world.target, world.train, **settings)
+    with ThreadPoolExecutor(8) as pool:
+        translators = list(pool.map(lambda _: matrix.translator, range(8)))
+    assert len(set(map(id, translators))) == 1
+
+
+def test_transform_refuses_an_unrelated_target(world):
+    matrix = TranslationMatrix(world.source, world.target, world.train)
+    matrix.target_lang_vec = plant(width=8, seed=5).target
+    with pytest.raises(ValueError, match="train"):
+        matrix.transform(world.x[0])

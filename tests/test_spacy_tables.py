@@ -96,7 +96,7 @@ def test_an_alphabetical_source_keeps_its_order_where_wordfreq_is_absent(
     assert spacy.load(tmp_path)(text)._.translations == nlp(text)._.translations
 
 
-def test_floret_on_either_side(world, monkeypatch, tmp_path):
+def test_floret_on_either_side(world, monkeypatch, tmp_path, tmp_path_factory):
     nlp, words = spacy.blank("fi"), [word + "inen" for word in world.words[12:]]
     buckets = np.random.default_rng(0).normal(size=(5000, 16)).astype("f")
     nlp.vocab.vectors = Vectors(
@@ -110,6 +110,11 @@ def test_floret_on_either_side(world, monkeypatch, tmp_path):
         TranslationMatrix(other, nlp, [(b, a) for a, b in pairs])
     back = TranslationMatrix(other, nlp, [(b, a) for a, b in pairs[100:]], target_words=words)
     assert accuracy(back, [(b, a) for a, b in pairs[:100]]) > 0.98
+
+    nlp.to_disk(floret := tmp_path_factory.mktemp("floret"))
+    pipe = pipeline(world.partners[12:], other.vocab.vectors.data).add_pipe("vecmap")
+    pipe.fit(floret, [(b, a) for a, b in pairs[100:]], target_words=words)
+    assert accuracy(pipe.matrix, [(b, a) for a, b in pairs[:100]]) > 0.98
 
     nlp.add_pipe("vecmap").fit(other, pairs[100:])
     nlp.to_disk(tmp_path)

@@ -118,13 +118,15 @@ def shared_keys(source: Space, target: Space) -> Matches:
 
 def are_two_languages(source: Space, target: Space) -> bool:
     """By what the tables say of themselves or, as gensim's say nothing, by their scripts."""
-    languages = {source.origin.language, target.origin.language} - {None}
-    return len(languages) == 2 or len({_script(source), _script(target)} - {None}) == 2
+    names = [source.origin.language, target.origin.language]
+    names = names if all(names) else [_script(source), _script(target)]
+    return all(names) and names[0] != names[1]
 
 
 def _script(space: Space) -> str | None:
-    """That in which most of the frequent words begin, such as LATIN or CYRILLIC."""
+    """That of most keys, such as LATIN or CYRILLIC. Codes have none, and kana count as CJK."""
     step = 1 if space.origin.by_frequency else len(space) // SCRIPT_SAMPLE + 1
-    words = [word for word in map(str, space.words(SCRIPT_SAMPLE * step, step)) if word.isalpha()]
-    scripts = Counter(unicodedata.name(word[0], "").partition(" ")[0] for word in words)
-    return max(scripts, key=scripts.__getitem__, default=None)
+    keys = list(map(str, space.words(SCRIPT_SAMPLE * step, step)))
+    names = (unicodedata.name(key[0], "").partition(" ")[0] for key in keys if key.isalpha())
+    scripts = Counter("CJK" if name in ("HIRAGANA", "KATAKANA") else name for name in names)
+    return next((name for name, count in scripts.items() if 2 * count > len(keys)), None)

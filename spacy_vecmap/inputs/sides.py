@@ -165,7 +165,7 @@ def _from_gensim(
         settings = {"minn": int(vectors.min_n), "maxn": int(vectors.max_n)}
         subwords = Subwords("fasttext", vectors.vectors_ngrams, settings)
     keys, positions = vectors.index_to_key[:max_rows], vectors.key_to_index
-    known = positions.copy() if len(positions) == len(keys) else None
+    known = positions.copy() if list(positions) == keys else None
     return _keyed(keys, vectors.vectors, words, origin, subwords, positions=known)
 
 

@@ -111,14 +111,20 @@ def load_tagger(side: object) -> Language | None:
             unused = ["tokenizer", *(n for n, part in parts if part["factory"] not in factories)]
             with use_ops("numpy", use_blis=False):  # NumPy's BLAS is the faster
                 nlp = load_model_from_config(config, exclude=unused, auto_fill=True)
-                _map_vectors(nlp.vocab, folder / "vocab")
-                return nlp.from_disk(folder, exclude=[*unused, "vectors"])
+                is_mapped = _map_vectors(nlp.vocab, folder / "vocab")
+                return nlp.from_disk(folder, exclude=unused + ["vectors"] * is_mapped)
     return None
 
 
-def _map_vectors(vocab: Vocab, folder: Path) -> None:
-    """Read the keys, and leave the table on disk: a copy would take as much memory as the fit."""
+def _map_vectors(vocab: Vocab, folder: Path) -> bool:
+    """Read a table's keys and leave its rows on disk, as a copy takes as much memory as the fit.
+
+    Not floret's: spaCy reads those settings only together with the rows.
+    """
+    settings = folder / "vectors.cfg"
+    if not settings.is_file() or json.loads(settings.read_bytes())["mode"] != "default":
+        return False
     vectors: Any = vocab.vectors
-    if (folder / "vectors").is_file():
-        vectors.data = np.asarray(np.load(folder / "vectors", mmap_mode="c"))
+    vectors.data = np.asarray(np.load(folder / "vectors", mmap_mode="c"))
     vectors.from_disk(folder, exclude=["strings", "vectors"])
+    return True

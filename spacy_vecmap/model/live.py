@@ -1,5 +1,6 @@
 """A fitted model that follows its two sides, and may be finished only when it is first used."""
 
+from threading import Lock
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.model.report import FitReport, PendingReport, warn_of_problems
 from spacy_vecmap.model.translator import Translator
+
+_finishing = Lock()  # or each thread that asks first would build an index of its own
 
 
 class Unfinished(Protocol):
@@ -33,9 +36,12 @@ class LiveModel:
     @property
     def fitted(self) -> Translator:
         """Over the spaces that it was fitted on."""
-        if not isinstance(model := self._model, Translator):
-            self._model = model = model.finish()
-            warn_of_problems(model.report)
+        if isinstance(model := self._model, Translator):
+            return model
+        with _finishing:
+            if not isinstance(model := self._model, Translator):
+                self._model = model = model.finish()
+                warn_of_problems(model.report)
         return model
 
     @property
@@ -49,11 +55,13 @@ class LiveModel:
         model = self._model
         return model.translation_matrix if isinstance(model, Translator) else model.w
 
+    def is_over(self, source: Space, target: Space | None) -> bool:
+        return source is self.source and (target is None or target is self.target)
+
     def over(self, source: Space, target: Space | None) -> Translator:
         """Over these spaces instead. With no target, the candidates stay as they are."""
         translator, latest = self.fitted, self._latest
-        target = self.target if target is None else target
-        if source is self.source and target is self.target:
+        if self.is_over(source, target):
             return translator
         if latest and source is latest.source and target is latest.target:
             return latest.translator

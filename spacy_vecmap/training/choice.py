@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spacy_vecmap.inputs.matching import SHARED_AMONG, are_two_languages
+from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.numerics.self_learning import self_learn
 from spacy_vecmap.numerics.structure import seeds_from_structure
 from spacy_vecmap.training.data import TESTABLE, Fold, TrainingData, rank_agreement
@@ -46,6 +47,9 @@ def from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
     folds = data.folds(data.pairs, np.random.default_rng(seed))
     frequent = min(data.source_words.count, data.target_words.count, 2000)
     mostly_shared = 2 * (data.pairs < 2000).all(axis=1).sum() > frequent
+    spaces = data.source_words.space, data.target_words.space
+    if not mostly_shared and are_two_languages(*spaces):
+        _check_order(*spaces)
     if len(data.pairs) < TESTABLE:
         are_useful = mostly_shared
     else:
@@ -56,12 +60,22 @@ def from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
     # Self-learning pairs only frequent words, so it could not stand in for rare ones. But between
     # two languages those are quotations, from which the ranker would learn to copy every word.
     are_rare = np.median(data.pairs.max(axis=1)) >= SHARED_AMONG
-    spaces = data.source_words.space, data.target_words.space
     if mostly_shared or (are_rare and not are_two_languages(*spaces)):
         return from_dictionary(data, method, seed)._replace(started_from="shared keys")
     config = replace(best_closed_form(data, method, folds)[0], known=data.pairs[:0])
     config = self_trained(data, config, data.pairs, False, seed)
     return Choice("shared keys", config, [])
+
+
+def _check_order(source: Space, target: Space) -> None:
+    for side, space in (("source", source), ("target", target)):
+        if not space.origin.by_frequency:
+            raise ValueError(
+                f"{space.origin.name} is in alphabetical order, and a fit with no dictionary needs "
+                "to know which words are frequent: give word pairs or plenty of parallel text, "
+                f"list the words by frequency as {side}_words or, for a spaCy pipeline, install "
+                "wordfreq (the wordfreq extra)."
+            )
 
 
 def _from_structure(data: TrainingData, method: str, seed: int) -> Choice:

@@ -7,7 +7,7 @@ import numpy as np
 
 from spacy_vecmap.inputs.collector import collector_paused
 from spacy_vecmap.inputs.fingerprint import Fingerprint
-from spacy_vecmap.inputs.matching import Matches, are_two_languages, shared_keys
+from spacy_vecmap.inputs.matching import Matches, shared_keys
 from spacy_vecmap.inputs.progress import progress
 from spacy_vecmap.inputs.skipped import Tally
 from spacy_vecmap.inputs.space import Space, Word
@@ -167,19 +167,13 @@ class Fit:
 
 
 def _check_sides(source: Space, target: Space, has_pairs: bool) -> None:
-    """Pairs make up for a table in no order, and for a floret source with no list of words."""
+    """A floret source can do without a list of words if there are pairs. A target cannot."""
     for side, space, needs_words in (("source", source, not has_pairs), ("target", target, True)):
         check_width(space.width, space.origin.name)
         if needs_words and not len(space):
             raise ValueError(
                 f"{space.origin.name} has floret vectors, which list no words: install wordfreq "
                 f"(the wordfreq extra), or give a word list as {side}_words."
-            )
-        if not (has_pairs or space.origin.by_frequency) and are_two_languages(source, target):
-            raise ValueError(
-                f"{space.origin.name} is in alphabetical order, and a fit with no dictionary needs "
-                "to know which words are frequent: give word pairs, list the words by frequency as "
-                f"{side}_words or, for a spaCy pipeline, install wordfreq (the wordfreq extra)."
             )
 
 
