@@ -1,5 +1,7 @@
 """The `spacy-vecmap` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import json
 import sys
@@ -339,6 +341,7 @@ def main() -> None:
     """A user's mistake ends in one message and no traceback."""
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {describe(message)}\n"
+    atexit.register(gc.freeze)  # a last collection, over a whole pipeline, only delays the exit
     try:
         app(prog_name="spacy-vecmap")
     except (ValueError, OSError, ImportError, BrokenExecutor) as error:
