@@ -161,7 +161,7 @@ class Space:
         if position is None:
             return None
         word = self.at(position)
-        if not 0 < np.abs(word.vector).max() < np.inf:  # its owner has overwritten it since
+        if not 0 < word.vector.dot(word.vector) < np.inf:  # its owner has overwritten it since
             return None
         if self.subwords and self.subwords.kind == "floret" and word.typed != form:
             # Its words come from a list. Each spelling has a vector of its own, listed or not.

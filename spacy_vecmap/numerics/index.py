@@ -121,6 +121,14 @@ class Index:
             return replace(self, head=self.head[:count], tail=self.tail[:count])
         return self.among(slice(count))
 
+    def narrowed(self, width: int) -> "Index":
+        """One that scans only this many dimensions, unless this one has a shortcut already."""
+        if self.lists or self.tail.size:
+            return self
+        index = Index.build(self.head[:, 1:], np.asarray, width)
+        index.head[:, 0] = self.head[:, 0]
+        return index
+
     def rough(self) -> "Index":
         lists = self.lists and replace(self.lists, slack=self.lists.rough_slack)
         return replace(self, lists=lists, oversampling=ROUGH_OVERSAMPLING)

@@ -27,7 +27,6 @@ MIN_OWN_PAIRS = 20  # with fewer, even pairs of borrowed vectors are welcome
 class Fold:
     """Held-out source words, with their right answers in folded form."""
 
-    words: list[Word]
     answers: list[set[str]]
     rows: np.ndarray
     """The words' rows in the source cloud."""
@@ -39,8 +38,8 @@ class Fold:
 
     def sample(self, count: int) -> "Fold":
         """At most this many words, from across the fold."""
-        some = slice(None, None, -(-len(self.words) // count))
-        return Fold(self.words[some], self.answers[some], self.rows[some], self.fair[some])
+        some = slice(None, None, -(-len(self.rows) // count))
+        return Fold(self.answers[some], self.rows[some], self.fair[some])
 
     def others(self, pairs: np.ndarray) -> np.ndarray:
         """The pairs that give none of these words away."""
@@ -76,8 +75,8 @@ class TrainingData:
         answers: dict[int, set[str]] = {}
         for left, right in pairs.tolist():
             answers.setdefault(left, set()).add(casefold(self.target_words.keys[right]))
-        rows, words = np.array(list(answers), int), list(map(self.source_words.word, answers))
-        return Fold(words, list(answers.values()), rows, np.isin(rows, self.pairs[:, 0]))
+        rows = np.array(list(answers), int)
+        return Fold(list(answers.values()), rows, np.isin(rows, self.pairs[:, 0]))
 
     def folds(
         self, pairs: np.ndarray, rng: np.random.Generator, limit: int = FOLD_WORDS

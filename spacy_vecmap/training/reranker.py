@@ -45,7 +45,7 @@ def fit_reranker(
             prior, Calibration(CAUTIOUS, 1 / 3, 0.1) if has_few_pairs else USUAL, reference
         ), None
     parts = shortlister.out_of_fold(folds, seed)
-    words = sum(len(fold.words) for fold in folds)
+    words = sum(len(fold.rows) for fold in folds)
     turns, teaching = 2 if words >= HALVES_FROM else len(parts), parts * (words >= LEARNED_FROM)
 
     def taught(turn: int) -> Ranker:

@@ -22,6 +22,7 @@ from spacy_vecmap.model.retrieval import (
     Shortlist,
 )
 from spacy_vecmap.model.vocabulary import TargetVocab
+from spacy_vecmap.numerics.clusters import ROUGH_FROM
 from spacy_vecmap.numerics.index import Index
 from spacy_vecmap.numerics.linear import LinearMap, unit
 from spacy_vecmap.numerics.search import QUERIES_PER_BLOCK, Neighbours
@@ -30,6 +31,7 @@ from spacy_vecmap.training.data import Fold, TrainingData, rank_agreement
 from spacy_vecmap.training.mapping import MapConfig
 
 FREQUENCY_PRIOR = 0.03  # cosine for each factor e in rank, if partners' ranks agreed perfectly
+SCANNED = 96  # dimensions, in which a sure answer is already among the nearest
 SURE_AMONG = 10  # an answer from beyond so many neighbours is never a sure one
 
 
@@ -103,7 +105,10 @@ class Shortlister:
         self, count: int, others: Sequence[int] | np.ndarray = ()
     ) -> UnlabelledShortlists:
         """Short lists under this map, for the most frequent source words and some others."""
-        source, retriever = self.data.source_words, self.retriever.rough()
+        source, retriever = self.data.source_words, self.retriever
+        if len(retriever.index) >= ROUGH_FROM:
+            retriever = replace(retriever, index=retriever.index.narrowed(SCANNED))
+        retriever = retriever.rough()
         words = np.union1d(np.arange(min(count, len(source))), others).astype(int)
 
         def features(block: np.ndarray) -> Features:
@@ -130,7 +135,8 @@ class Shortlister:
     def _shortlist(self, fold: Fold, linear: LinearMap) -> Shortlist:
         """With every cosine as the other map has it."""
         retriever, queries = self.as_under(linear, fold)
-        found = retriever.shortlist(fold.words, self.vocab, SHORTLIST, queries)
+        words = list(map(self.data.source_words.word, fold.rows.tolist()))
+        found = retriever.shortlist(words, self.vocab, SHORTLIST, queries)
         linear = on_principal_axes(linear, self.data.source_words, self.selection)
         distinct, firsts, places = np.unique(found.indexed, return_index=True, return_inverse=True)
         places = places.reshape(found.indexed.shape)
