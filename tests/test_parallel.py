@@ -140,7 +140,8 @@ def test_through_the_command_and_a_config(command, tmp_path, monkeypatch):
 
 
 def test_given_texts_too_the_rnn_trains_on_those_alone():
-    pipe = pipeline(WORLD.words, WORLD.x).add_pipe("vecmap", config={"context": "rnn"})
+    nlp = pipeline(WORLD.words, WORLD.x)
+    pipe = nlp.add_pipe("vecmap", config={"context": "rnn"})
     with patch.object(pipe, "fit_context") as fit_context:
         pipe.initialize(target=WORLD.target, parallel=sentences(100), texts=["der Nager"])
     fit_context.assert_called_once_with(["der Nager"], encoding=None)

@@ -13,7 +13,9 @@ from spacy_vecmap.numerics.threads import thread_map
 SIZE, MAX_CLUSTERS = 600, 1024  # smaller clusters fit closer, but each costs a few calls
 SAMPLE, ROUNDS = 40, 5  # vectors for each cluster, and rounds of k-means on those
 ROUGH_FROM = 5000  # words; fewer are searched whole at little cost
-NEARBY, AT_LEAST = 0.12, 1200  # of a table's rows; reading more made no map more accurate
+NEARBY, AT_LEAST = 0.5, 1200
+"""The share of a table's rows that is read, over the fourth root of the number of clusters, as more
+of them fit closer. Reading more made no map more accurate."""
 
 
 class Clusters(NamedTuple):
@@ -51,7 +53,8 @@ class Clusters(NamedTuple):
 
         `search` takes the places of some vectors, and the rows of the table to look among.
         """
-        count = min(max(int(NEARBY * len(table)), AT_LEAST), len(table))
+        share = NEARBY / len(self.centres) ** 0.25
+        count = min(max(int(share * len(table)), AT_LEAST), len(table))
         order = np.argsort(self.labels, kind="stable")
 
         def of_members(members: np.ndarray) -> Neighbours:
