@@ -3,7 +3,8 @@
     python -m scripts.make_weights DATA MAPS
 
 DATA is the benchmark's folder, and the pipelines must be installed, with pymorphy3. MAPS is a
-folder that keeps the fitted maps between runs. The first run takes about twenty minutes.
+folder that keeps the fitted maps between runs. The first run takes about fifteen minutes,
+and 13 GB of memory.
 
 The sentences have no word links. A candidate counts as right if the translation has it near the
 token's own relative place.

@@ -108,7 +108,8 @@ def _whitener(ridge: float, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def ridge_regression(x: np.ndarray, z: np.ndarray, strength: float) -> np.ndarray:
     """Least squares with a penalty of `strength` times the variance of a row of x."""
     x = x.astype(np.float64)
-    penalty = strength * x.var(axis=0).sum() + 1e-12 * np.square(x).sum()
+    squares, mean = np.vdot(x, x), x.mean(axis=0)
+    penalty = strength * max(squares / len(x) - mean @ mean, 0) + 1e-12 * squares
     x, basis = _in_span(x)
     w = basis @ np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T @ z)
     return w.astype(np.float32)

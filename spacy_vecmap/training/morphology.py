@@ -15,6 +15,7 @@ from spacy_vecmap.inputs.spacy_tables import TAGGING
 from spacy_vecmap.model.morphology import NO_MORPHOLOGY, Morphology, columns_of, tag_array
 from spacy_vecmap.model.translator import Translator
 from spacy_vecmap.model.vocabulary import CAPITAL, ENDING, TargetVocab
+from spacy_vecmap.numerics.index import BLOCK
 from spacy_vecmap.numerics.solvers import ridge_regression
 from spacy_vecmap.numerics.threads import thread_map
 
@@ -51,11 +52,18 @@ def _smoothed(known: np.ndarray, translator: Translator) -> np.ndarray:
     """A word alone gets one reading, and often a wrong one. Its vector and ending tell more."""
     vocab, n = translator.vocab, len(known)
     rows = np.arange(min(GUESSED, len(vocab.keys)))
-    x = translator.retriever.index[vocab.aliases.vector_rows(rows)]
-    x /= x[:n].std(axis=0) + 1e-6
-    x[:, 0] = vocab.spellings[rows].has(CAPITAL)  # in the place of the search's bias
-    x -= x[:n].mean(axis=0)
-    guess = known.mean(axis=0) + x @ ridge_regression(x[:n], known, 0.1)
+
+    def described(rows: np.ndarray) -> np.ndarray:
+        x = translator.retriever.index[vocab.aliases.vector_rows(rows)]
+        x[:, 0] = vocab.spellings[rows].has(CAPITAL)  # in the place of the search's bias
+        return x
+
+    x = described(rows[:n])
+    mean, scale = x.mean(axis=0), np.r_[1, x[:, 1:].std(axis=0) + 1e-6].astype(np.float32)
+    weights = ridge_regression((x - mean) / scale, known, 0.1) / scale[:, None]
+    blocks = np.array_split(rows, len(rows) // BLOCK + 1)
+    guess = np.vstack(thread_map(lambda block: (described(block) - mean) @ weights, blocks))
+    guess += known.mean(axis=0)
     for length in range(ENDING):  # each ending corrects what the shorter ones left
         endings = vocab.spellings.endings[rows, length]
         errors = np.zeros((1 << 16, known.shape[1]), np.float32)
