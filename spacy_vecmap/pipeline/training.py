@@ -96,8 +96,7 @@ def word_examples(corpus: Corpus, start: NamedNetwork | None) -> tuple[list[str]
     right = label(corpus, tokens, words, pool.rows[lists])
     right |= is_none[tokens.slots] & ~right.any(axis=1, keepdims=True)
     used = ~np.array([token.is_literal for token in pool.types])[tokens.slots]
-    features, x = _joined(described.candidates, described.types, pool.owners)
-    x = x if start else x.astype(np.float16)  # the default weights' examples would not fit
+    features, x = _joined(described.candidates, described.types, pool.owners, start)
     lists = lists[tokens.slots[used]].astype(np.int32)
     logits = start(*described[:2], pool.owners) if start else np.zeros(len(x))
     return features, Examples(x, lists, right[used], logits.astype(np.float16)[lists])
@@ -125,18 +124,19 @@ class Labelled(NamedTuple):
 def context_examples(
     described: InContext, right: np.ndarray, start: NamedNetwork | None
 ) -> tuple[list[str], Examples]:
-    features, x = _joined(described.candidates, described.tokens, described.owners)
-    x = x.astype(np.float16)  # there is a list for each token, and not each type
+    features, x = _joined(described.candidates, described.tokens, described.owners, start)
     places = np.arange(len(x), dtype=np.int32).reshape(right.shape)
     offsets = described.logits(start).astype(np.float32) if start else described.before
     return features, Examples(x, np.where(described.before > EXCLUDED, places, -1), right, offsets)
 
 
 def _joined(
-    candidates: Columns, lists: Columns, owners: np.ndarray
+    candidates: Columns, lists: Columns, owners: np.ndarray, start: NamedNetwork | None
 ) -> tuple[list[str], np.ndarray]:
+    """Training from nothing takes so many examples that they are kept in half precision."""
     columns = [*candidates.values(), *(column[owners] for column in lists.values())]
-    return [*candidates, *lists], stack(columns, owners.shape)
+    x = stack(columns, owners.shape)
+    return [*candidates, *lists], x if start else x.astype(np.float16)
 
 
 def _is_reworded(corpus: Corpus, tokens: Tokens, rows: np.ndarray) -> np.ndarray:
