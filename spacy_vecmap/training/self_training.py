@@ -17,9 +17,11 @@ from spacy_vecmap.numerics.threads import thread_map
 from spacy_vecmap.training.data import TrainingData
 from spacy_vecmap.training.mapping import MapConfig
 from spacy_vecmap.training.reranker import learn
-from spacy_vecmap.training.shortlists import Shortlister, UnlabelledShortlists
+from spacy_vecmap.training.shortlists import LabelledShortlists, Shortlister, UnlabelledShortlists
 
 MIN_INDUCED = 150  # pairs; fewer cannot teach the ranker
+ENOUGH_KNOWN = 100  # pairs; with fewer, what it learns from induced ones stands almost alone
+WEAK_PAIRS, TEACHING_PAIRS = 500, 3000  # for a weak map, and the most that are labelled under it
 ASKED_WORDS, KEPT_SHARE = 22_000, 0.4  # asking more words and keeping fewer gives cleaner pairs
 CHOOSING_UNITS = 8  # hidden, in the ranker that chooses them
 STARTING_WEIGHT = 20.0  # of CSLS, where known pairs will teach the ranker more about geometry
@@ -32,8 +34,8 @@ def self_trained(
 ) -> MapConfig:
     """The config with pairs grown from the seeds, and with what those teach the ranker.
 
-    One search serves every step. Its map does without true seeds if it can, so that they teach as
-    held-out words would. Seeds that are only guesses start the first round, and no more.
+    One search finds the pseudo-labels. Its map does without true seeds if it can, so that they
+    teach as held-out words would. Seeds that are only guesses start the first round, and no more.
     """
     mutual = self_learn(config.closed_form, data.source, data.target, seeds, are_true)
     if len(mutual) < MIN_INDUCED:
@@ -45,11 +47,22 @@ def self_trained(
     taught = others if len(others) >= len(known) else grown.pairs()
     shortlister = Shortlister.of(data, grown, config.closed_form(data.source, data.target, taught))
     asked = shortlister.unlabelled(ASKED_WORDS, known[:, 0])
-    prior = Ranker.geometric() + _learn_from_induced(asked, mutual, seed)
+
+    def by_form(induced: np.ndarray) -> Ranker:
+        """Geometry found these pairs, so they can teach only what frequency and spelling add."""
+        parts = (
+            [asked.labelled(induced)] if has_teacher else _by_weak_map(shortlister, induced, seed)
+        )
+        names = features.FREQUENCY + features.SPELLING + features.SHAPE
+        return learn(Ranker.geometric(0), parts, seed, names)
+
+    has_teacher = len(known) >= ENOUGH_KNOWN
+    prior = Ranker.geometric() + by_form(mutual)
     ranker = prior + learn(prior, [asked.labelled(known)], seed, units=CHOOSING_UNITS)
     induced = pseudo_labels(shortlister, asked, ranker, KEPT_SHARE, len(mutual))
     if are_true:  # or else the ranker's own answers would only harden its mistakes
-        prior = Ranker.geometric(STARTING_WEIGHT) + _learn_from_induced(asked, induced, seed)
+        start = Ranker.geometric(STARTING_WEIGHT) if has_teacher else Ranker.geometric()
+        prior = start + by_form(induced)
     return replace(config, induced=induced, prior=prior)
 
 
@@ -69,7 +82,17 @@ def pseudo_labels(
     return pairs[pairs[:, 1] != NO_ROW]
 
 
-def _learn_from_induced(asked: UnlabelledShortlists, induced: np.ndarray, seed: int) -> Ranker:
-    """Geometry found these pairs, so they can teach only what frequency and spelling add."""
-    names = features.FREQUENCY + features.SPELLING + features.SHAPE
-    return learn(Ranker.geometric(0), [asked.labelled(induced)], seed, names)
+def _by_weak_map(
+    shortlister: Shortlister, induced: np.ndarray, seed: int
+) -> list[LabelledShortlists]:
+    """Shortlists that geometry's choice does not always lead.
+
+    Under the map that found the pairs, the ranker would learn that map's taste in word forms, and
+    with few known pairs nothing corrects it.
+    """
+    data, config = shortlister.data, shortlister.config
+    induced = np.random.default_rng(seed).permutation(induced)
+    few, others = np.split(induced, [min(WEAK_PAIRS, len(induced) // 2)])
+    weak = config.closed_form(data.source, data.target, few)
+    halves = np.array_split(others[: min(TEACHING_PAIRS, len(data.source) // 6 + MIN_INDUCED)], 2)
+    return thread_map(lambda pairs: shortlister.labelled(data.fold(pairs), weak), halves)

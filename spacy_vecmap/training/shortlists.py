@@ -163,11 +163,11 @@ class Shortlister:
         valid = features.valid & (np.arange(values.shape[1]) < values.shape[1] - SAME_SPELLING)
         return replace(features, values=values, endings=0 * features.endings, valid=valid)
 
-    def _labelled(self, fold: Fold, linear: LinearMap) -> LabelledShortlists:
+    def labelled(self, fold: Fold, linear: LinearMap) -> LabelledShortlists:
         shortlist = self._shortlist(fold, linear)
         features = self._features(shortlist)
         right = fold.label(shortlist.rows, self.vocab.keys) & features.valid
         return LabelledShortlists(features, right)
 
     def out_of_fold(self, folds: list[Fold], seed: int) -> list[LabelledShortlists]:
-        return thread_map(lambda f: self._labelled(f, self.config.solve(self.data, seed, f)), folds)
+        return thread_map(lambda f: self.labelled(f, self.config.solve(self.data, seed, f)), folds)
