@@ -301,9 +301,9 @@ def test_spelling_teaches_the_map_what_mutual_neighbours_cannot():
     data = TrainingData(
         source, Variants(target), match(world.train[:400], source, target, None).pairs
     )
-    mutual = self_learn(whitened, data.source, data.target, data.pairs, True)
+    mutual = self_learn(whitened, data.source, data.target, data.pairs, data.pairs)
     config = MapConfig("whitened", whitened, data.pairs)
-    ranked = self_trained(data, config, data.pairs, True, 0).induced
+    ranked = self_trained(data, config, data.pairs, data.pairs, 0).induced
     assert np.equal(*ranked.T).sum() > np.equal(*mutual.T).sum()
     assert np.equal(*ranked.T).mean() > np.equal(*mutual.T).mean() + 0.15
 

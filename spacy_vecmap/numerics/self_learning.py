@@ -44,11 +44,10 @@ def united(known: np.ndarray, induced: np.ndarray) -> np.ndarray:
 
 
 def self_learn(
-    solve: Solver, source: Cloud, target: Cloud, seeds: np.ndarray, keep_seeds: bool
+    solve: Solver, source: Cloud, target: Cloud, seeds: np.ndarray, known: np.ndarray
 ) -> np.ndarray:
-    """The pairs induced from the seeds. Seeds that are only guesses serve the first round alone."""
-    known = seeds if keep_seeds else seeds[:0]
-    pairs = seeds
+    """The pairs induced from the seeds. Those serve the first round, and known pairs all."""
+    pairs = united(known, seeds)
     for _ in range(MAX_FIRST_ROUNDS):
         before = set(map(tuple, pairs.tolist()))
         induced = induce(solve(source, target, pairs), source, target, FIRST_POOL)

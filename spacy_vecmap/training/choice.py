@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spacy_vecmap.inputs.matching import SHARED_AMONG, are_two_languages
+from spacy_vecmap.inputs.matching import SHARED_AMONG, are_two_languages, shared_keys
 from spacy_vecmap.inputs.space import Space
 from spacy_vecmap.numerics.self_learning import self_learn
 from spacy_vecmap.numerics.structure import seeds_from_structure
-from spacy_vecmap.training.data import TESTABLE, Fold, TrainingData, rank_agreement
-from spacy_vecmap.training.mapping import CLOSED_FORMS, MapConfig, best_closed_form, gain_on
+from spacy_vecmap.training.data import TESTABLE, Fold, TrainingData, gain, rank_agreement
+from spacy_vecmap.training.mapping import CLOSED_FORMS, MapConfig, best_closed_form, gain_on, trial
 from spacy_vecmap.training.self_training import self_trained
 
 SELF_LEARNING_BELOW = 2500  # pairs; above this it adds time and no accuracy
+SEEDED_BELOW = 150  # pairs; from fewer, self-learning may never find its way
 
 
 class Choice(NamedTuple):
@@ -37,9 +38,25 @@ def from_dictionary(
     if not folds:
         return Choice("dictionary", config, [])
     if method in ("auto", "contrastive") and len(data.pairs) - links < SELF_LEARNING_BELOW:
-        grown = self_trained(data, config, folds[0].others(data.pairs), True, seed)
+        known = folds[0].others(data.pairs)
+        grown = self_trained(data, config, _further_seeds(data, config, known), known, seed)
         config = grown if gain_on(folds[0], data, config, grown) > -2 else config
     return Choice("dictionary", config, folds)
+
+
+def _further_seeds(data: TrainingData, config: MapConfig, known: np.ndarray) -> np.ndarray:
+    """For a small dictionary, the frequent shared keys, if their map finds some of its partners."""
+    source, target = data.source_words, data.target_words
+    if len(known) >= SEEDED_BELOW:
+        return known[:0]
+    shared = ((a.rank, b.rank) for a, b in shared_keys(source.space, target.space).pairs)
+    seeds = np.array(list(shared), int).reshape(-1, 2)
+    seeds = seeds[(seeds < [source.count, target.count]).all(axis=1)]
+    if len(seeds) <= len(known):
+        return known[:0]
+    fold = data.fold(known)
+    ranks = trial(data, config.closed_form(data.source, data.target, seeds), fold)
+    return seeds if gain(0 * ranks, ranks - 3 / len(data.target)) > 2 else known[:0]
 
 
 def from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
@@ -63,7 +80,7 @@ def from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
     if mostly_shared or (are_rare and not are_two_languages(*spaces)):
         return from_dictionary(data, method, seed)._replace(started_from="shared keys")
     config = replace(best_closed_form(data, method, folds)[0], known=data.pairs[:0])
-    config = self_trained(data, config, data.pairs, False, seed)
+    config = self_trained(data, config, data.pairs, data.pairs[:0], seed)
     return Choice("shared keys", config, [])
 
 
@@ -86,6 +103,8 @@ def _from_structure(data: TrainingData, method: str, seed: int) -> Choice:
     configs = [MapConfig(*form, known=seeds[:0], induced=seeds) for form in forms]
     if not found:
         return Choice("structure", configs[0], [], False)
-    induced = [self_learn(config.closed_form, *clouds, seeds, False) for config in configs]
+    induced = [self_learn(config.closed_form, *clouds, seeds, seeds[:0]) for config in configs]
     best = int(np.argmax(list(map(rank_agreement, induced))))
-    return Choice("structure", self_trained(data, configs[best], induced[best], False, seed), [])
+    return Choice(
+        "structure", self_trained(data, configs[best], induced[best], seeds[:0], seed), []
+    )

@@ -30,18 +30,17 @@ SURENESS = Calibration(np.array([[-2, 0.5, 0, 4, 0, 0, 0]] * 2), 1.0, 1.0)
 
 
 def self_trained(
-    data: TrainingData, config: MapConfig, seeds: np.ndarray, are_true: bool, seed: int
+    data: TrainingData, config: MapConfig, seeds: np.ndarray, known: np.ndarray, seed: int
 ) -> MapConfig:
-    """The config with pairs grown from the seeds, and with what those teach the ranker.
+    """The config with pairs grown from these, and with what they teach the ranker.
 
-    One search finds the pseudo-labels. Its map does without true seeds if it can, so that they
-    teach as held-out words would. Seeds that are only guesses start the first round, and no more.
+    One search finds the pseudo-labels. Its map does without known pairs if it can, so that they
+    teach as held-out words would. Seeds are only guesses: they start the first round, and no more.
     """
-    mutual = self_learn(config.closed_form, data.source, data.target, seeds, are_true)
+    mutual = self_learn(config.closed_form, data.source, data.target, seeds, known)
     if len(mutual) < MIN_INDUCED:
         return replace(config, induced=mutual)
 
-    known = seeds if are_true else seeds[:0]
     others = mutual[~np.isin(mutual[:, 0], known[:, 0])]
     grown = replace(config, known=known, induced=mutual)
     taught = others if len(others) >= len(known) else grown.pairs()
@@ -60,7 +59,7 @@ def self_trained(
     prior = Ranker.geometric() + by_form(mutual)
     ranker = prior + learn(prior, [asked.labelled(known)], seed, units=CHOOSING_UNITS)
     induced = pseudo_labels(shortlister, asked, ranker, KEPT_SHARE, len(mutual))
-    if are_true:  # or else the ranker's own answers would only harden its mistakes
+    if len(known):  # or else the ranker's own answers would only harden its mistakes
         start = Ranker.geometric(STARTING_WEIGHT) if has_teacher else Ranker.geometric()
         prior = start + by_form(induced)
     return replace(config, induced=induced, prior=prior)
