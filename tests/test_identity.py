@@ -122,7 +122,7 @@ def test_sorted_codes_are_no_language_for_one_stray_word(world):
 
 @pytest.mark.parametrize("are_meant", [True, False])
 def test_shared_keys_help_a_small_dictionary_only_if_they_mean_something(are_meant):
-    world = plant(1500, width=64 if are_meant else 16, noise=0.6 if are_meant else 0.05)
+    world = plant(1500, width=64 if are_meant else 16, noise=0.9 if are_meant else 0.05)
     world.partners[100:400] = world.words[100:400][:: 1 if are_meant else -1]
     matrix = TranslationMatrix(world.source, world.target, world.pairs[: 12 if are_meant else 40])
     assert accuracy(matrix, world.pairs[400:]) > 0.9
