@@ -526,8 +526,7 @@ class TranslationMatrix:
         ['Pferd']
         """
         folder = container.find_map(Path(path))
-        state = container.read_folder(folder)
-        return cls.from_translator(schema.load(state, lambda order: as_space(folder.parent, order)))
+        return cls.from_translator(schema.load_from(container.read_folder(folder), folder))
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"alignment": None}  # it holds the user's sentences

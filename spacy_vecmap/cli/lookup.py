@@ -6,7 +6,7 @@ from spacy_vecmap.inputs.lexicon import Key, casefold, is_acronym
 from spacy_vecmap.matrix import TranslationMatrix
 from spacy_vecmap.model.answers import Candidate
 from spacy_vecmap.model.translator import STORED_DEPTH
-from spacy_vecmap.saving import container
+from spacy_vecmap.saving import container, schema
 from spacy_vecmap.saving.excerpt import load_excerpt
 
 
@@ -15,7 +15,7 @@ def look_up(
 ) -> dict[Key, list[Candidate]]:
     state = container.read_folder(folder := container.find_map(path))
     excerpt = load_excerpt(state, folder, words) if topn <= STORED_DEPTH else None
-    matrix = TranslationMatrix.from_translator(excerpt) if excerpt else TranslationMatrix.load(path)
+    matrix = TranslationMatrix.from_translator(excerpt or schema.load_from(state, folder))
     found = matrix.candidates(words, topn, min_score)
     terms: dict[Key, list[Candidate]] = {}
     for term, target in state.get("terms", ()):

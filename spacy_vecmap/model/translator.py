@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ from spacy_vecmap.model.vocabulary import (
 from spacy_vecmap.numerics.index import Index
 from spacy_vecmap.numerics.network import softmax
 from spacy_vecmap.numerics.search import QUERIES_PER_BLOCK, Neighbours
-from spacy_vecmap.numerics.threads import thread_map
+from spacy_vecmap.numerics.threads import even_blocks, thread_map
 
 CANDIDATES_PER_BLOCK = 1 << 15  # bounds the memory of their features, however large topn is
 UNTRUSTED = 0.01  # the most that anything scores after a fit that failed
@@ -230,13 +230,11 @@ def _in_blocks(
 ) -> Neighbours:
     if len(words) <= size // 8:
         return rank(words)
-    count = 2 * -(-len(words) // (2 * size))  # even blocks, and an even number of them
-    bounds = np.unique(np.linspace(0, len(words), count + 1).astype(int))
     with progress(None, "Ranking", len(words)) as bar:
 
         def rank_block(block: Sequence[Word]) -> Neighbours:
             bar.update(len(block))
             return rank(block)
 
-        blocks = [words[start:end] for start, end in pairwise(bounds)]
+        blocks = [words[block] for block in even_blocks(len(words), size)]
         return Neighbours.joined(thread_map(rank_block, blocks))

@@ -25,15 +25,16 @@ def minimise(objective: Objective, start: np.ndarray, iterations: int) -> np.nda
         promised, length = -float(gradient @ step), 1.0
         if promised <= SETTLED * abs(loss):
             break
-        while not (new := objective(weights + length * step))[0] <= loss - (
-            SUFFICIENT * length * promised
-        ):
+        while True:
+            new_loss, new_gradient = objective(weights + length * step)
+            if new_loss <= loss - SUFFICIENT * length * promised:
+                break
             if (length := length / 3) < SHORTEST_STEP:
                 return weights
-        step, change = length * step, new[1] - gradient
+        step, change = length * step, new_gradient - gradient
         if step @ change > 0:  # or the loss is not convex here, and the step tells nothing
             history.append((step, change))
-        weights, (loss, gradient) = weights + step, new
+        weights, loss, gradient = weights + step, new_loss, new_gradient
     return weights
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache
+from itertools import pairwise
 from threading import Lock
 from typing import TypeVar
 
@@ -29,6 +30,13 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
                 with blas.limit(limits=cores // threads), ThreadPoolExecutor(threads) as pool:
                     return list(pool.map(function, items))
     return [function(item) for item in items]
+
+
+def even_blocks(count: int, size: int) -> list[slice]:
+    """Of at most `size` items each: equal ones, and an even number, so that no thread waits."""
+    blocks = 2 * -(-count // (2 * size))
+    bounds = sorted({count * i // max(blocks, 1) for i in range(blocks + 1)})
+    return [slice(*ends) for ends in pairwise(bounds)]
 
 
 @contextmanager

@@ -6,11 +6,13 @@ can still read its fields from one and build one from them.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from spacy_vecmap.inputs.fingerprint import Fingerprint
+from spacy_vecmap.inputs.sides import as_space
 from spacy_vecmap.inputs.skipped import Skipped
 from spacy_vecmap.inputs.space import Origin, Space
 from spacy_vecmap.inputs.subwords import Subwords
@@ -168,6 +170,11 @@ def load(state: State, read_source: Callable[[list[str] | None], Space]) -> Tran
     source = SPACE.load(saved) if saved else read_source(state.get("source_words"))
     translator: Translator = TRANSLATOR.load(state["translator"], source=source)
     return translator.bound_to(source)
+
+
+def load_from(state: State, folder: Path) -> Translator:
+    """A map that was read from this folder. A component's has its source in the pipeline above."""
+    return load(state, lambda order: as_space(folder.parent, order))
 
 
 def changed_settings(state: State, config: dict[str, Any]) -> dict[str, Any]:

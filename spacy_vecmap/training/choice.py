@@ -65,7 +65,8 @@ def from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
     frequent = min(data.source_words.count, data.target_words.count, 2000)
     mostly_shared = 2 * (data.pairs < 2000).all(axis=1).sum() > frequent
     spaces = data.source_words.space, data.target_words.space
-    if not mostly_shared and are_two_languages(*spaces):
+    are_languages = are_two_languages(*spaces)
+    if are_languages and not mostly_shared:
         _check_order(*spaces)
     if len(data.pairs) < TESTABLE:
         are_useful = mostly_shared
@@ -77,7 +78,7 @@ def from_shared_keys(data: TrainingData, method: str, seed: int) -> Choice:
     # Self-learning pairs only frequent words, so it could not stand in for rare ones. But between
     # two languages those are quotations, from which the ranker would learn to copy every word.
     are_rare = np.median(data.pairs.max(axis=1)) >= SHARED_AMONG
-    if mostly_shared or (are_rare and not are_two_languages(*spaces)):
+    if mostly_shared or (are_rare and not are_languages):
         return from_dictionary(data, method, seed)._replace(started_from="shared keys")
     config = replace(best_closed_form(data, method, folds)[0], known=data.pairs[:0])
     config = self_trained(data, config, data.pairs, data.pairs[:0], seed)

@@ -26,7 +26,7 @@ from spacy_vecmap.numerics.clusters import ROUGH_FROM
 from spacy_vecmap.numerics.index import Index
 from spacy_vecmap.numerics.linear import LinearMap, unit
 from spacy_vecmap.numerics.search import QUERIES_PER_BLOCK, Neighbours
-from spacy_vecmap.numerics.threads import thread_map
+from spacy_vecmap.numerics.threads import even_blocks, thread_map
 from spacy_vecmap.training.data import Fold, TrainingData, rank_agreement
 from spacy_vecmap.training.mapping import MapConfig
 
@@ -111,12 +111,11 @@ class Shortlister:
         retriever = retriever.rough()
         words = np.union1d(np.arange(min(count, len(source))), others).astype(int)
 
-        def features(block: np.ndarray) -> Features:
-            asked = list(map(source.word, block.tolist()))
+        def features(block: slice) -> Features:
+            asked = list(map(source.word, words[block].tolist()))
             return self._features(retriever.shortlist(asked, self.vocab, SURE_AMONG))
 
-        blocks = np.array_split(words, 2 * (len(words) // (2 * QUERIES_PER_BLOCK)) + 2)
-        found = thread_map(features, list(filter(len, blocks)))
+        found = thread_map(features, even_blocks(len(words), QUERIES_PER_BLOCK))
         return UnlabelledShortlists(words, found, self.vocab.canonical)
 
     def as_under(self, linear: LinearMap, fold: Fold) -> tuple[Retriever, np.ndarray]:
